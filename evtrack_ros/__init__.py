@@ -1,0 +1,1 @@
+"""Track drones with an event camera."""

@@ -1,0 +1,48 @@
+"""The options that several subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+import yaml
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.settings import PROFILES, Settings, load_settings
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    """Add the ways of giving settings. An option whose `dest` is a setting's name sets it too."""
+    parser.add_argument("--profile", metavar="NAME", help=f"one of {', '.join(PROFILES)}")
+    parser.add_argument("--params", metavar="FILE", help="a settings file, applied over the profile")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="one setting; repeatable"
+    )
+
+
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    """Add SOURCE, the stretch of it to read, and the settings."""
+    parser.add_argument("source", metavar="SOURCE", help="a file, a bag, camera[:SERIAL] or sim[:SCENE]")
+    for edge in ("start", "end"):
+        parser.add_argument(
+            f"--{edge}", dest=f"{edge}_s", type=float, metavar="S",
+            help=f"{edge} this many seconds after the first event",
+        )
+    add_settings_options(parser)
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    """Collect the settings that the command line gives."""
+    schema = Settings().schema()
+    given: dict[str, Any] = {}
+    for assignment in args.set:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise EvtrackError(f"--set takes NAME=VALUE, not {assignment!r}")
+        is_text = name in schema and schema[name].kind is str and not schema[name].is_list
+        try:
+            given[name] = text if is_text else yaml.safe_load(text)
+        except yaml.YAMLError as error:
+            raise EvtrackError(f"setting {name} has an unreadable value: {text!r}") from error
+    given |= {name: it for name, it in vars(args).items() if name in schema and it is not None}
+    return load_settings(given.pop("profile", args.profile), args.params, **given)

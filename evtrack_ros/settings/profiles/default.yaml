@@ -1,0 +1,2 @@
+# The settings' own defaults: any sensor, outdoors, with no tuning.
+{}

@@ -1,0 +1,60 @@
+"""What the tracker hands to its users: one frame of confirmed tracks for each window."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from evtrack_ros.detections import StageCounts
+
+Label = Literal["drone", "unknown"]
+Vector = tuple[float, float, float]
+
+
+class Bearing(NamedTuple):
+    """Where a track lies in the camera's optical frame: x right, y down, z forward."""
+
+    direction: Vector  # unit length
+    rate_rad_s: Vector  # angular velocity of the line of sight
+
+
+class Track(NamedTuple):
+    """One object at its frame's instant, in pixels and seconds from the top-left pixel."""
+
+    id: int
+    x: float
+    y: float
+    vx: float
+    vy: float
+    width: float
+    height: float
+    label: Label = "unknown"
+    primary: bool = False
+    rotor_hz: float | None = None  # blade-pass rate
+    confidence: float = 0.0  # that it is a drone, 0 to 1
+    coasting: bool = False  # predicted, not measured, in this window
+    unmeasured_us: int = 0  # since it was last measured
+    events: int = 0  # in its latest measurement
+    # Each image axis has this covariance of position and velocity; the axes are independent.
+    position_variance: float = 0.0
+    position_velocity_covariance: float = 0.0
+    velocity_variance: float = 0.0
+    bearing: Bearing | None = None
+
+
+class TrackFrame(NamedTuple):
+    """The confirmed tracks at `t_us`, the end of a window. The other fields are its detections'."""
+
+    t_us: int
+    window_us: int
+    tracks: list[Track]
+    width: int
+    height: int
+    counts: StageCounts = StageCounts()
+    disturbed: bool = False
+    epoch: int = 0
+    last: bool = False
+
+    @property
+    def primary(self) -> Track | None:
+        """The primary target, if there is one."""
+        return next((track for track in self.tracks if track.primary), None)
