@@ -1,0 +1,149 @@
+"""A calibrated camera turns pixels into bearings.
+
+Rays are in the optical frame of REP 103: x right, y down, z forward.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.geometry.lens import Lens
+from evtrack_ros.settings import read_yaml
+from evtrack_ros.settings.camera import CameraSettings
+from evtrack_ros.tracks import Bearing, Track, TrackFrame, Vector
+
+RATE_STEP_PX = 1e-3  # an angular rate is the turn of the ray over this much of the track's motion
+NO_RAY = (math.nan, math.nan, math.nan)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A sensor's size and its lens. The fields mean what they do in sensor_msgs/CameraInfo."""
+
+    width: int
+    height: int
+    k: tuple[float, ...]  # the camera matrix by rows: fx skew cx, 0 fy cy, 0 0 1
+    distortion_model: str = "plumb_bob"
+    d: tuple[float, ...] = (0.0,) * 5
+    _lens: Lens = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        k = self.k
+        if not all(map(math.isfinite, k + self.d)):
+            raise EvtrackError("the calibration holds a number that is not finite")
+        if len(k) != 9 or k[0] <= 0 or k[4] <= 0 or (k[3], *k[6:]) != (0, 0, 0, 1):
+            raise EvtrackError("the camera matrix must be fx 0 cx 0 fy cy 0 0 1, with fx, fy > 0")
+        object.__setattr__(self, "_lens", Lens(self.distortion_model, self.d))
+
+    @classmethod
+    def from_settings(cls, settings: CameraSettings, width: int, height: int) -> Camera | None:
+        """Return the camera that the settings describe for this sensor, if they describe one."""
+        if settings.calibration:
+            camera = cls.from_file(settings.calibration)
+            if (camera.width, camera.height) != (width, height):
+                raise EvtrackError(
+                    f"{settings.calibration} calibrates a {camera.width}x{camera.height} sensor, "
+                    f"but the events come from one of {width}x{height}"
+                )
+            return camera
+        return cls.from_fov(settings.fov_deg, width, height) if settings.fov_deg else None
+
+    @classmethod
+    def from_fov(cls, fov_deg: float, width: int, height: int) -> Camera:
+        """Make a centred pinhole camera with this horizontal field of view."""
+        if not 0 < fov_deg < 180:
+            raise EvtrackError(f"a field of view lies between 0 and 180 degrees, not at {fov_deg}")
+        focal_px = width / 2 / math.tan(math.radians(fov_deg) / 2)
+        cx, cy = (width - 1) / 2, (height - 1) / 2
+        return cls(width, height, (focal_px, 0.0, cx, 0.0, focal_px, cy, 0.0, 0.0, 1.0))
+
+    @classmethod
+    def from_info(cls, info: Any) -> Camera | None:
+        """Read a sensor_msgs/CameraInfo. An uncalibrated driver leaves its matrix zero."""
+        if not info.k[0]:
+            return None
+        model = info.distortion_model or "plumb_bob"
+        return cls(info.width, info.height, _numbers(info.k), model, _numbers(info.d))
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> Camera:
+        """Read the YAML that ROS's camera_calibration writes."""
+        stored = read_yaml(Path(path).expanduser())
+        try:
+            if not isinstance(stored, dict):
+                raise KeyError("camera_matrix")
+            return cls(
+                k=_numbers(stored["camera_matrix"]),
+                d=_numbers(stored["distortion_coefficients"]),
+                distortion_model=str(stored.get("distortion_model", "plumb_bob")),
+                width=int(stored["image_width"]),
+                height=int(stored["image_height"]),
+            )
+        except KeyError as error:
+            raise EvtrackError(f"{path} is no ROS camera calibration: it lacks {error}") from error
+        except (TypeError, ValueError, OverflowError, EvtrackError) as error:
+            raise EvtrackError(f"{path} is no valid camera calibration: {error}") from error
+
+    @property
+    def focal_px(self) -> float:
+        """Pixels per radian at the centre of the image."""
+        return (self.k[0] + self.k[4]) / 2
+
+    def ray(self, x: float, y: float) -> Vector | None:
+        """Return the unit ray through a pixel, or None where the calibration does not reach."""
+        fx, skew, cx, _, fy, cy = self.k[:6]
+        v = (y - cy) / fy
+        return self._lens.ray((x - cx - skew * v) / fx, v)
+
+    def pixel(self, ray: Sequence[float]) -> tuple[float, float]:
+        """Return the pixel that sees a ray or a point: NaN behind the camera."""
+        fx, skew, cx, _, fy, cy = self.k[:6]
+        u, v = self._lens.point(ray)
+        return fx * u + skew * v + cx, fy * v + cy
+
+    def rays(self, pixels: ArrayLike) -> NDArray[np.float64]:
+        """Apply `ray` to an (n, 2) array, with NaN for None."""
+        rows = np.reshape(pixels, (-1, 2)).tolist()
+        return np.reshape([self.ray(x, y) or NO_RAY for x, y in rows], (-1, 3))
+
+    def pixels(self, rays: ArrayLike) -> NDArray[np.float64]:
+        """Apply `pixel` to an (n, 3) array."""
+        return np.reshape([self.pixel(ray) for ray in np.reshape(rays, (-1, 3)).tolist()], (-1, 2))
+
+    def bearing(self, track: Track) -> Bearing | None:
+        """Return a track's direction d, and the rate at which it turns: cross(d, dd/dt)."""
+        step_s = RATE_STEP_PX / (math.hypot(track.vx, track.vy) or 1.0)
+        now = self.ray(track.x, track.y)
+        soon = self.ray(track.x + track.vx * step_s, track.y + track.vy * step_s)
+        if now is None or soon is None:
+            return None
+        (x, y, z), (p, q, r) = now, soon
+        return Bearing(
+            now, ((y * r - z * q) / step_s, (z * p - x * r) / step_s, (x * q - y * p) / step_s)
+        )
+
+    def with_bearings(self, frame: TrackFrame) -> TrackFrame:
+        """Give each track its bearing. A frame from a sensor of another size gets none."""
+        if not frame.tracks or (frame.width, frame.height) != (self.width, self.height):
+            return frame
+        return frame._replace(tracks=[it._replace(bearing=self.bearing(it)) for it in frame.tracks])
+
+
+def azimuth_elevation(direction: Vector) -> tuple[float, float]:
+    """Return the degrees to the right of the optical axis, and above it."""
+    x, y, z = direction
+    return math.degrees(math.atan2(x, z)), math.degrees(math.atan2(-y, math.hypot(x, z)))
+
+
+def _numbers(matrix: Any) -> tuple[float, ...]:
+    """Flatten a matrix, which a calibration file holds as `rows`, `cols` and `data`."""
+    data = matrix["data"] if isinstance(matrix, dict) else matrix
+    return tuple(np.asarray(data, dtype=float).ravel().tolist())
