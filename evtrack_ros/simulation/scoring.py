@@ -1,0 +1,133 @@
+"""Scores tracks against truth. docs/simulator.md explains the figures."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from evtrack_ros.errors import require
+from evtrack_ros.simulation.truth import TICK_US
+from evtrack_ros.tracks import Track, TrackFrame
+
+SETTLE_US = 250_000  # a tracker has this long before it is scored
+MATCH_PX, MATCH_SIZES = 10.0, 0.6  # a track matches within the larger of these
+ERROR_PERCENTILE = 90
+
+
+class Scores(NamedTuple):
+    """A figure is None where nothing could be measured."""
+
+    idf1: float | None
+    primary: float | None
+    primary_switches: int
+    false_tracks: float | None
+    false_drones: float | None
+    labelled: float | None
+    position_px: float | None
+    velocity_px_s: float | None
+    rotor_error: float | None
+
+
+class _Instant:
+    """The objects and tracks of one instant, matched."""
+
+    def __init__(self, objects: NDArray[np.void], tracks: list[Track]) -> None:
+        self.objects, self.tracks = objects, tracks
+        x, y = np.array([(track.x, track.y) for track in tracks]).reshape(-1, 2).T
+        distance = np.hypot(objects["x"][:, None] - x, objects["y"][:, None] - y)
+        reach = np.maximum(MATCH_PX, MATCH_SIZES * objects["size"])
+        self.near = distance <= np.where(objects["required"], reach, 2 * reach)[:, None]
+        pairs = zip(*linear_sum_assignment(np.where(self.near, distance, 1e6)), strict=True)
+        self.matched = {tracks[j].id: objects[i] for i, j in pairs if self.near[i, j]}
+        self.on_drone = {key for key, row in self.matched.items() if row["class"] == "drone"}
+        self.optional = {key for key, row in self.matched.items() if not row["required"]}
+        self.has_drone = bool(objects["required"][objects["class"] == "drone"].any())
+        self.primaries = [track.id for track in tracks if track.primary]
+
+
+def score(
+    frames: Iterable[TrackFrame], truth: NDArray[np.void], ticks_us: Iterable[int] | None = None
+) -> Scores:
+    """Compare the tracks with the truth at each tick: by default every 50 ms once settled."""
+    shown = {frame.t_us: frame.tracks for frame in frames if frame.tracks}
+    stamps = sorted(shown)
+    truth = np.sort(truth, order=["t_us", "id"])
+    times = np.ascontiguousarray(truth["t_us"])
+    if ticks_us is None:
+        ticks_us = range(SETTLE_US, max([*stamps[-1:], *times[-1:], 0]), TICK_US)
+    instants = []
+    for tick in ticks_us:
+        latest = bisect.bisect_right(stamps, tick) - 1
+        age_us = tick - stamps[latest] if latest >= 0 else TICK_US
+        tracks = [_moved(it, age_us) for it in shown[stamps[latest]]] if age_us < TICK_US else []
+        objects = truth[slice(*np.searchsorted(times, [tick, tick + 1]))]
+        instants.append(_Instant(objects, tracks))
+    return _summary(instants)
+
+
+def _moved(track: Track, by_us: int) -> Track:
+    return track._replace(x=track.x + track.vx * by_us * 1e-6, y=track.y + track.vy * by_us * 1e-6)
+
+
+def _summary(instants: list[_Instant]) -> Scores:
+    with_drone = [it for it in instants if it.has_drone]
+    primaries = [key for it in with_drone for key in it.primaries]
+    drones = [
+        (track, it.matched[track.id])
+        for it in instants
+        for track in it.tracks
+        if track.id in it.on_drone and track.id not in it.optional
+    ]
+    rates = [(it.rotor_hz or 0, row["rotor_hz"]) for it, row in drones if it.label == "drone"]
+    velocity_errors = [np.hypot(it.vx - row["vx"], it.vy - row["vy"]) for it, row in drones]
+    false_drones = [
+        sum(track.label == "drone" and track.id not in it.on_drone for track in it.tracks)
+        for it in instants
+    ]
+    return Scores(
+        idf1=_idf1(instants),
+        primary=_mean(
+            [len(it.primaries) == 1 and it.primaries[0] in it.on_drone for it in with_drone]
+        ),
+        primary_switches=sum(before != after for before, after in pairwise(primaries)),
+        false_tracks=_mean([len(it.tracks) - len(it.matched) for it in instants]),
+        false_drones=_mean(false_drones),
+        labelled=_mean([track.label == "drone" for track, _ in drones]),
+        position_px=_high([np.hypot(it.x - row["x"], it.y - row["y"]) for it, row in drones]),
+        velocity_px_s=_high([error for error in velocity_errors if np.isfinite(error)]),
+        rotor_error=_high([abs(found / true - 1) for found, true in rates if true]),
+    )
+
+
+def _idf1(instants: list[_Instant]) -> float | None:
+    """Identity F1 by TrackEval, leaving out optional objects and the tracks on them."""
+    objects, tracks, similarities = [], [], []
+    for it in instants:
+        required = it.objects["required"] > 0
+        judged = np.array([track.id not in it.optional for track in it.tracks], bool)
+        objects.append(it.objects["id"][required])
+        tracks.append(np.array([track.id for track in it.tracks], int)[judged])
+        similarities.append(it.near[required][:, judged].astype(float))
+    if not any(map(len, objects)):
+        return None
+    data: dict[str, object] = {"similarity_scores": similarities}
+    for side, ids in (("gt", objects), ("tracker", tracks)):
+        known = np.unique(np.concatenate(ids))
+        data[f"{side}_ids"] = [np.searchsorted(known, present) for present in ids]
+        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(known), sum(map(len, ids))
+    metric = require("trackeval.metrics", "evaluate").Identity({"PRINT_CONFIG": False})
+    return float(metric.eval_sequence(data)["IDF1"])
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _high(errors: Sequence[float]) -> float | None:
+    return float(np.percentile(errors, ERROR_PERCENTILE)) if errors else None
