@@ -1,0 +1,30 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Fast DDS's default shared-memory segment of 512 kB loses large event messages. Every process
+     that publishes events needs this profile, a third-party camera driver too: the launch files
+     name it in FASTRTPS_DEFAULT_PROFILES_FILE unless a profile is already set. -->
+<dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <profiles>
+    <transport_descriptors>
+      <transport_descriptor>
+        <transport_id>shared_memory</transport_id>
+        <type>SHM</type>
+        <maxMessageSize>4194304</maxMessageSize>
+        <segment_size>33554432</segment_size>
+        <port_queue_capacity>4096</port_queue_capacity>
+      </transport_descriptor>
+      <transport_descriptor>
+        <transport_id>network</transport_id>
+        <type>UDPv4</type>
+      </transport_descriptor>
+    </transport_descriptors>
+    <participant profile_name="evtrack" is_default_profile="true">
+      <rtps>
+        <userTransports>
+          <transport_id>shared_memory</transport_id>
+          <transport_id>network</transport_id>
+        </userTransports>
+        <useBuiltinTransports>false</useBuiltinTransports>
+      </rtps>
+    </participant>
+  </profiles>
+</dds>
