@@ -1,0 +1,100 @@
+"""The Python face of the C decoders."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import EVENT
+from evtrack_ros.native import load_library
+from evtrack_ros.sources.reader import Run
+
+LIBRARY = load_library("libdecoders", __file__)
+
+# The layout that libraries hand us events in, and that other layouts are converted to.
+RECORD = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("on", "u1")])
+
+# Time may step this far either way and still be the same clock. Sensors and drivers reorder
+# events by a few tens of milliseconds at most.
+TOLERANCE_US = 100_000
+MAX_TIME_US = 2**62  # leaves room for arithmetic in 64 bits
+RUN_EVENTS = 1 << 17  # stays in the processor's cache
+EVT2_PERIOD_US, EVT3_PERIOD_US = 1 << 34, 1 << 24
+_WORD_EVENTS, _SEEN_HIGH = 32, 1  # as in decoders.h
+
+
+class _State(ctypes.Structure):
+    _fields_ = (
+        ("high_us", ctypes.c_int64),
+        ("base_ns", ctypes.c_uint64),
+        ("start_us", ctypes.c_int64),
+        ("count", ctypes.c_uint64),
+        ("leap_us", ctypes.c_int64),
+        *((name, ctypes.c_uint32) for name in ("max_step_us", "low_us", "seen", "line", "vector")),
+    )
+
+
+def address(array: NDArray[Any]) -> int:
+    """Where a writable array that is not empty starts; quicker than `array.ctypes.data`."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+
+
+class Decoder:
+    """Turns one stream's bytes into runs of events, wherever the stream is cut into pieces.
+
+    EVT clocks are short and wrap. The C code follows small steps; for a leap it asks `place_leap`
+    for the full time of a time-high word.
+    """
+
+    def __init__(self, encoding: str, place_leap: Callable[[int], int] | None = None) -> None:
+        self.encoding = encoding
+        self.state = _State(max_step_us=TOLERANCE_US)
+        self.unread = b""  # the start of a word whose end has not come yet
+        self._place_leap = place_leap or self.continued
+        self._state_address = ctypes.addressof(self.state)
+        self._decode = LIBRARY[f"decode_{encoding}"]
+        pointer, size = ctypes.c_void_p, ctypes.c_size_t
+        self._decode.argtypes, self._decode.restype = (pointer, pointer, size, pointer, size), size
+
+    def continued(self, word_us: int) -> int:
+        """Place a leap in a stream that has lost nothing.
+
+        EVT3's clock wraps within seconds, so a leap is a quiet stretch. EVT2's takes hours, so the
+        nearest reading is right.
+        """
+        high_us: int = self.state.high_us
+        if self.encoding == "evt3":
+            return high_us + (word_us - high_us) % EVT3_PERIOD_US
+        return word_us + max(0, round((high_us - word_us) / EVT2_PERIOD_US)) * EVT2_PERIOD_US
+
+    def forget(self) -> None:
+        """After a loss: skip events until the stream has stated their time and place again."""
+        self.state.seen, self.unread = 0, b""
+
+    def decode(self, data: bytes, at: int = 0, end: int | None = None) -> Iterator[Run]:
+        """Decode `data[at:end]`, which continues the data of the last call."""
+        if self.unread:
+            data, at, end = self.unread + data[at:end], 0, None
+        end = len(data) if end is None else min(end, len(data))
+        state, first = self.state, ctypes.c_void_p.from_buffer(ctypes.c_char_p(data)).value or 0
+        while at < end:
+            room = min(end - at, RUN_EVENTS) + _WORD_EVENTS
+            events = np.empty(room, EVENT)
+            state.leap_us = -1
+            used = self._decode(self._state_address, first + at, end - at, address(events), room)
+            at += used
+            if state.count:
+                if abs(state.start_us) > MAX_TIME_US:
+                    raise EvtrackError("event times are beyond any clock's range")
+                yield Run(events[: state.count], state.start_us)
+            if state.leap_us >= 0:
+                state.high_us, state.low_us = self._place_leap(state.leap_us), 0
+                state.seen |= _SEEN_HIGH
+            elif not used:
+                break
+        self.unread = data[at:end]

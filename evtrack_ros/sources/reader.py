@@ -1,0 +1,75 @@
+"""What every format's reader provides, before its times have been checked."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import EVENT, MAX_SENSOR_PX
+
+NO_EVENTS: NDArray[np.void] = np.empty(0, EVENT)
+# A clock that reads between 2001 and 2128 counts from 1970; no sensor has been on for 31 years.
+UTC_RANGE_US = range(10**15, 5 * 10**15)
+
+
+class Run(NamedTuple):
+    """Decoded events, which the receiver may overwrite, and what the source says about them."""
+
+    events: NDArray[np.void]
+    start_us: int  # what the offsets count from
+    size: tuple[int, int] | None = None  # width and height, where each packet states them
+    restart: bool = False  # the sensor's clock is known to have started anew
+    end_us: int | None = None  # how far the clock is known to have run, events or not
+
+
+@dataclass
+class Counts:
+    """What a source has lost or put right so far."""
+
+    lost_packets: int = 0  # missing from the sequence, or shed by the camera's driver
+    malformed_packets: int = 0  # dropped
+    late_events: int = 0  # slightly out of order, and kept
+    stray_events: int = 0  # dropped: far from the time of the events before and after them
+    outside_events: int = 0  # dropped: not on the sensor
+    clock_jumps: int = 0  # each started an epoch
+
+    def __str__(self) -> str:
+        return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in vars(self).items() if n)
+
+
+class DamagedError(EvtrackError):
+    """A recording is cut short or unreadable from here on. What came before it is good."""
+
+
+class Reader(ABC):
+    """One kind of source."""
+
+    live = False
+    size: tuple[int, int] | None = None  # width and height, where a header states them
+    progress: float | None = None
+
+    def __init__(self) -> None:
+        self.counts = Counts()
+
+    @property
+    def utc_offset_us(self) -> int | None:
+        """UTC minus sensor time, where the source knows it."""
+        return None
+
+    @abstractmethod
+    def runs(self) -> Iterator[Run]:
+        """Read from the beginning. Files stay open only while this runs."""
+
+
+def checked_size(width: int, height: int) -> tuple[int, int]:
+    """Refuse a sensor size that is absurd."""
+    if not (0 < width <= MAX_SENSOR_PX and 0 < height <= MAX_SENSOR_PX):
+        limit = f"each side must be from 1 to {MAX_SENSOR_PX} px"
+        raise EvtrackError(f"the sensor size {width}x{height} cannot be right: {limit}")
+    return width, height

@@ -1,0 +1,179 @@
+"""The stream of batches that every kind of source becomes."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import ON_BIT, EventBatch
+from evtrack_ros.settings.source import SourceSettings
+from evtrack_ros.sources.reader import (
+    NO_EVENTS,
+    UTC_RANGE_US,
+    DamagedError,
+    Reader,
+    Run,
+    checked_size,
+)
+from evtrack_ros.sources.timeline import Timeline, cut_by_count
+
+logger = logging.getLogger(__name__)
+
+# A recording whose clock jumps this often, with so little between the jumps, is being misread.
+MAX_JUMPS = 1000
+MIN_EVENTS_PER_JUMP = 100
+
+
+class Source:
+    """Batches of events from a file, a bag, a camera or the simulator. Iterate over it once."""
+
+    def __init__(self, reader: Reader, settings: SourceSettings) -> None:
+        self.live = reader.live
+        self.counts = reader.counts
+        self._reader, self._settings = reader, settings
+        self._stopped = False
+        self._end_us = 0
+        self._runs = self._readable_runs()
+        self._first = next(self._runs, None)
+        if self._first is None:
+            raise EvtrackError(f"{settings.source} holds no events")
+        given = (settings.sensor_width, settings.sensor_height) if settings.sensor_width else None
+        size = self._first.size or given or reader.size or self._measured_size()
+        self.width, self.height = checked_size(*size)
+
+    def __enter__(self) -> Source:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runs.close()
+
+    @property
+    def progress(self) -> float | None:
+        """The share that has been read, where there is an end."""
+        return self._reader.progress
+
+    @property
+    def utc_offset_us(self) -> int | None:
+        """UTC minus sensor time, where the source knows it."""
+        return 0 if self._end_us in UTC_RANGE_US else self._reader.utc_offset_us
+
+    def stop(self) -> None:
+        """Make the iteration end soon, with its last batch. Any thread may call this."""
+        self._stopped = True
+
+    def __iter__(self) -> Iterator[EventBatch]:
+        batches, settings = self._cleaned(), self._settings
+        if settings.start_s or settings.end_s:
+            batches = _stretch(batches, settings)
+        epoch = None
+        for whole in batches:
+            self.width, self.height = whole.width, whole.height
+            for batch in cut_by_count(whole, settings.batch_events):
+                if batch.epoch == epoch and batch.end_us < self._end_us:  # a piece of late events
+                    batch = replace(batch, end_us=self._end_us)
+                epoch, self._end_us = batch.epoch, batch.end_us
+                yield batch
+
+    def _cleaned(self) -> Iterator[EventBatch]:
+        timeline, events = Timeline(self.counts, (self.width, self.height)), 0
+        first, self._first = self._first, None
+        for run in chain([first] if first else [], self._runs):
+            if self._stopped:
+                break
+            yield from timeline.add(run)
+            events += len(run.events)
+            jumps = self.counts.clock_jumps
+            if not self.live and jumps > max(MAX_JUMPS, events / MIN_EVENTS_PER_JUMP):
+                raise EvtrackError(
+                    f"the clock of {self._settings.source} jumps {jumps:,} times in {events:,} "
+                    "events: it is damaged, or not sorted by time"
+                )
+        yield from timeline.finish()
+        if self.counts.outside_events:
+            logger.warning(
+                "%s: dropped %d events outside the %dx%d sensor",
+                self._settings.source, self.counts.outside_events, *timeline.size,
+            )  # fmt: skip
+
+    def _readable_runs(self) -> Generator[Run, None, None]:
+        started = False
+        try:
+            for run in self._reader.runs():
+                started = True
+                yield run
+        except DamagedError as error:
+            problem = f"{self._settings.source} is truncated or damaged ({error})"
+            if not started:
+                raise EvtrackError(f"{problem}, and holds no readable events") from error
+            logger.warning("%s: read the events before that point", problem)
+
+    def _measured_size(self) -> tuple[int, int]:
+        width = height = 0
+        with suppress(DamagedError):  # reported when the events are read for use
+            for run in self._reader.runs():
+                width = max(width, int(run.events["x"].max()) + 1)
+                height = max(height, int((run.events["y_on"] & (ON_BIT - 1)).max()) + 1)
+        checked_size(width, height)
+        logger.warning(
+            "%s states no sensor size: took %dx%d from its events "
+            "(the settings sensor_width and sensor_height give another)",
+            self._settings.source, width, height,
+        )  # fmt: skip
+        return width, height
+
+
+def _stretch(batches: Iterator[EventBatch], settings: SourceSettings) -> Iterator[EventBatch]:
+    """Keep what lies from start_s up to end_s. A clock that jumps back goes on counting."""
+    start_us = round(settings.start_s * 1e6)
+    end_us = round(settings.end_s * 1e6) or math.inf
+    zero_us = 0  # the sensor time at which the count would have been 0
+    previous: EventBatch | None = None
+    kept: EventBatch | None = None
+    for batch in batches:
+        first_us = batch.start_us + (int(batch.events["offset_us"][0]) if len(batch) else 0)
+        if previous is None:
+            zero_us = first_us
+        elif batch.epoch != previous.epoch and first_us < previous.end_us:
+            zero_us += first_us - previous.end_us
+        previous = batch
+        if batch.last or batch.end_us - zero_us < start_us:
+            continue
+        is_past_end = batch.end_us - zero_us >= end_us
+        if is_past_end or kept is None:
+            clock_us = np.maximum.accumulate(batch.t_us) - zero_us
+            first, stop = (
+                np.searchsorted(clock_us, [start_us, end_us])
+                if start_us
+                else (0, np.searchsorted(clock_us, end_us))
+            )
+            batch = _part(batch, int(first), int(stop))
+        if len(batch) or not is_past_end:
+            yield (kept := batch)
+        if is_past_end:
+            break
+    if kept is None:
+        length_s = (previous.end_us - zero_us) / 1e6 if previous else 0
+        cause = (
+            f": it lasts {length_s:g} s"
+            if length_s < settings.start_s
+            else " up to the end asked for"
+        )
+        raise EvtrackError(f"{settings.source} has no events from {settings.start_s:g} s{cause}")
+    yield replace(kept, events=NO_EVENTS, start_us=kept.end_us, last=True)
+
+
+def _part(batch: EventBatch, first: int, stop: int) -> EventBatch:
+    events = batch.events[first:stop]
+    if not len(events):
+        return replace(batch, events=events)
+    earliest, latest = int(events["offset_us"].min()), int(events["offset_us"].max())
+    events["offset_us"] -= earliest
+    end_us = batch.end_us if stop == len(batch) else batch.start_us + latest
+    return replace(batch, events=events, start_us=batch.start_us + earliest, end_us=end_us)
