@@ -1,0 +1,1 @@
+"""Pictures of a run: the live picture, the film and the report."""
