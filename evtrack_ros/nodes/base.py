@@ -1,0 +1,157 @@
+"""What all our nodes share: settings, publishers, threads and diagnostics."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.nodes import qos
+from evtrack_ros.nodes.health import Health
+from evtrack_ros.nodes.parameters import declare_settings, setting_values
+from evtrack_ros.settings import Settings
+
+DIAGNOSTICS_PERIOD_S = 1.0
+POLL_S = 0.02  # between looks at the ROS graph
+FLUSH_S = 1.0  # how long subscribers get to acknowledge the last messages
+JOIN_S = 2.0  # a thread that is stuck in a device's library does not hold up the exit
+
+
+class StageNode(Node):  # type: ignore[misc]
+    """A node whose parameters are the settings of the named groups.
+
+    Its work runs on its own threads, one at a time under `lock`, and any executor can serve its
+    parameters. A subclass calls `start` once it is whole. `finished` completes when the work has
+    ended or failed.
+    """
+
+    def __init__(self, name: str, groups: Iterable[str], **node_options: Any) -> None:
+        super().__init__(name, **node_options)
+        self.settings: Settings = declare_settings(self, groups)
+        self.lock = threading.RLock()
+        self.stopping = threading.Event()
+        self.finished: Future[None] = Future()
+        self._threads: list[threading.Thread] = []
+        self._started = threading.Event()
+        self._outputs: list[Publisher] = []
+        self._health = Health()
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.add_on_set_parameters_callback(self._change)
+        self.every(DIAGNOSTICS_PERIOD_S, self._report)
+
+    def configure(self, settings: Settings) -> None:
+        """Apply changed settings, or refuse them with an EvtrackError."""
+
+    def diagnose(self, health: Health) -> None:
+        """Add this node's figures and warnings to its next report."""
+
+    def publisher(self, message_type: Any, topic: str) -> Publisher:
+        """Make a publisher that every subscriber matches, and that is flushed at the end."""
+        overrides = QoSOverridingOptions.with_default_policies()
+        publisher = self.create_publisher(
+            message_type, topic, qos.reliable(), qos_overriding_options=overrides
+        )
+        self._outputs.append(publisher)
+        return publisher
+
+    def spawn(self, work: Callable[[], None]) -> None:
+        """Run `work` on a thread, from `start` on. It must return once `stopping` is set."""
+
+        def guarded() -> None:
+            self._started.wait()
+            try:
+                if not self.stopping.is_set():
+                    work()
+            except Exception as error:
+                if self.context.ok():  # otherwise ROS was shut down under it
+                    self.finish(error)
+
+        thread = threading.Thread(target=guarded, name=work.__name__, daemon=True)
+        self._threads = [it for it in self._threads if it.is_alive()] + [thread]
+        thread.start()
+
+    def every(self, period_s: float, work: Callable[[], None]) -> None:
+        """Repeat `work` by the host's clock, which runs even when /clock does not."""
+
+        def repeat() -> None:
+            while not self.stopping.wait(period_s):
+                with self.lock:
+                    work()
+
+        self.spawn(repeat)
+
+    def wait_until(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """Block a thread of this node until the condition holds, and say whether it came to."""
+        deadline_s = time.monotonic() + timeout_s
+        while not condition():
+            if time.monotonic() > deadline_s or self.stopping.wait(POLL_S):
+                return False
+        return True
+
+    def start(self) -> None:
+        """Let the threads run."""
+        self._started.set()
+
+    def finish(self, error: Exception | None = None) -> None:
+        """Say that the work has ended, or failed. The first call counts."""
+        with suppress(InvalidStateError):
+            if error:
+                self.finished.set_exception(error)
+            else:
+                self.finished.set_result(None)
+
+    def stop(self) -> None:
+        """End the threads, and give subscribers a moment to receive what was published."""
+        if self.stopping.is_set():
+            return
+        self.stopping.set()
+        self._started.set()
+        for thread in self._threads:
+            thread.join(JOIN_S)
+        deadline_s = time.monotonic() + FLUSH_S
+        for publisher in self._outputs if self.context.ok() else ():
+            publisher.wait_for_all_acked(Duration(seconds=max(0, deadline_s - time.monotonic())))
+
+    def destroy_node(self) -> None:
+        """Stop, and free the node."""
+        self.stop()
+        super().destroy_node()
+
+    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            if values := setting_values(parameters):
+                with self.lock:
+                    settings = self.settings.updated(values)
+                    self.configure(settings)
+                    self.settings = settings
+        except EvtrackError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _report(self) -> None:
+        health, logged = self._health, self._health.warnings
+        health.begin()
+        now = self.get_clock().now()
+        if not now.nanoseconds:
+            health.warn("use_sim_time is set, but there is no /clock")
+        self.diagnose(health)
+        for warning in health.warnings:
+            if warning not in logged:
+                self.get_logger().warning(warning)
+        if self._diagnostics.get_subscription_count():
+            name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
+            report = DiagnosticArray(status=[health.status(name, self.get_namespace())])
+            report.header.stamp = now.to_msg()
+            self._diagnostics.publish(report)

@@ -1,0 +1,86 @@
+"""The `main` of every executable."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from queue import SimpleQueue
+
+import rclpy
+from rclpy.exceptions import InvalidParameterValueException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.nodes.base import StageNode
+
+
+class _RosLog(logging.Handler):
+    """Sends the stages' warnings where ROS users look for them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        get_logger("evtrack").warning(record.getMessage())
+
+
+def run(make_nodes: Callable[[], Sequence[StageNode]]) -> int:
+    """Run nodes until one of them finishes or a signal comes, and return the exit status.
+
+    They are stopped in the order given, so the one that feeds the others comes first.
+    """
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+    # Our own handlers leave ROS up until the last messages are out.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: outcomes.put(None))
+    logging.getLogger("evtrack_ros").addHandler(_RosLog(logging.WARNING))
+    try:
+        _start_ros()
+        with ExitStack() as cleanup:
+            cleanup.callback(rclpy.shutdown)
+            _spin(make_nodes(), outcomes, cleanup)
+            if error := outcomes.get():
+                raise error
+    except (EvtrackError, OSError, InvalidParameterValueException) as error:
+        print(f"{Path(sys.argv[0]).stem}: {error}", file=sys.stderr)
+        return 1
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):  # a late one must not spoil the exit
+            signal.signal(number, signal.SIG_IGN)
+    return 0
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # what rclpy raises for arguments that it cannot parse
+        raise EvtrackError(" ".join(str(error).split())) from error
+
+
+def _spin(
+    nodes: Sequence[StageNode], outcomes: SimpleQueue[BaseException | None], cleanup: ExitStack
+) -> None:
+    """Serve the nodes on a thread, which leaves the main one free for signals."""
+    executor, done = SingleThreadedExecutor(), threading.Event()
+
+    def serve() -> None:
+        try:
+            while not done.is_set():
+                executor.spin_once()
+        except Exception as error:
+            outcomes.put(error)
+
+    for node in nodes:
+        executor.add_node(node)
+        node.finished.add_done_callback(lambda finished: outcomes.put(finished.exception()))
+        cleanup.callback(node.destroy_node)
+    thread = threading.Thread(target=serve, name="executor", daemon=True)
+    thread.start()
+    for step in (thread.join, executor.wake, done.set):  # the stack unwinds from the right
+        cleanup.callback(step)
+    for node in reversed(nodes):
+        cleanup.callback(node.stop)
