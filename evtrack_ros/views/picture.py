@@ -44,7 +44,7 @@ class Picture:
         self._batches: deque[EventBatch] = deque()
         self._events = 0
         self._frame: TrackFrame | None = None
-        self._trails = Trails()
+        self.trails = Trails()
 
     def add_events(self, batch: EventBatch) -> None:
         """Take a batch, and forget those that no later picture can show."""
@@ -67,22 +67,20 @@ class Picture:
         """Take a frame of tracks."""
         if frame.window_us:
             self._frame = frame
-            self._trails.add(frame, self.settings.trail_s)
+            self.trails.add(frame, self.settings.trail_s)
 
-    def draw(self, scale: int = 1) -> Image.Image | None:
-        """Draw the end of the latest batch, at `scale` times the sensor's size; None before one."""
-        if not self._batches:
-            return None
+    def draw(self, scale: int = 1) -> Image.Image:
+        """Draw the end of the latest batch, at `scale` times the sensor's size."""
         latest, frame = self._batches[-1], self._frame
         image = self._event_image()
         if scale > 1:
             size = (latest.width * scale, latest.height * scale)
             image = image.resize(size, Image.Resampling.NEAREST)
         image = image.convert("RGB")
-        if frame and (frame.epoch != latest.epoch or abs(latest.end_us - frame.t_us) > STALE_US):
+        if frame and abs(latest.end_us - frame.t_us) > STALE_US:
             frame = None
         if frame:
-            draw_tracks(image, frame, self._trails, latest.end_us, scale)
+            draw_tracks(image, frame, self.trails, latest.end_us, scale)
         draw_status(image, frame, latest.end_us)
         return image
 

@@ -34,5 +34,5 @@ class Trails:
                 points.popleft()
 
     def of(self, track_id: int) -> list[tuple[float, float]]:
-        """Return a present track's positions, oldest first."""
-        return [(x, y) for _, x, y in self._points[track_id]]
+        """Return a track's positions, oldest first."""
+        return [(x, y) for _, x, y in self._points.get(track_id, ())]

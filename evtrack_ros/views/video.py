@@ -66,10 +66,6 @@ class Video(RunOutput):
 
     def _shoot(self, batch: EventBatch) -> None:
         image = self._picture.draw(max(1, SIZE_PX // max(batch.width, batch.height)))
-        assert image is not None
-        self._encode(image)
-
-    def _encode(self, image: Image.Image) -> None:
         if self._stream is None:
             container = self._av.open(str(self._partial), "w", "mp4", CONTAINER_OPTIONS)
             self._stream = container.add_stream("libx264", self._rate_hz, CODEC_OPTIONS)
