@@ -1,0 +1,92 @@
+"""What `record:=DIR` asks of rosbag2, and the files that it leaves beside the bag."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import yaml
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.settings import Settings
+
+TOPICS = (
+    *("events", "detections", "tracks", "camera_info"),
+    *("target/status", "target/bearing", "target/pose", "target/odometry"),
+    *("/diagnostics", "/parameter_events"),
+)
+# rosbag2 would queue 10 messages a topic, and drop the rest of a burst.
+QOS = {"reliability": "reliable", "durability": "volatile", "history": "keep_last", "depth": 2000}
+FILE_BYTES = 10**9  # fits on any memory stick, and bounds what a power cut leaves without an index
+RESERVE_BYTES = 250 * 10**6  # room for the recorder to write out its two 100 MB caches and close
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One run's bag folder."""
+
+    folder: Path
+    namespace: str = ""
+
+    @classmethod
+    def prepare(cls, wanted: Path, namespace: str = "") -> Recording:
+        """Choose the bag's folder: `wanted` itself, or a dated one inside it if it exists."""
+        folder = wanted.absolute()
+        try:
+            if folder.exists():
+                folder /= f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder.parent).close()
+        except OSError as error:
+            raise EvtrackError(f"cannot write to {folder.parent}: {error.strerror}") from error
+        recording = cls(folder, namespace.strip("/"))
+        recording.check_room()
+        return recording
+
+    @property
+    def topics(self) -> list[str]:
+        """The full name of each recorded topic."""
+        prefix = f"/{self.namespace}/" if self.namespace else "/"
+        return [name if name.startswith("/") else prefix + name for name in TOPICS]
+
+    @property
+    def node_name(self) -> str:
+        """The recorder's name, which differs from that of another camera's."""
+        return "_".join(filter(None, ["recorder", *self.namespace.split("/")]))
+
+    def qos_overrides(self) -> str:
+        """The YAML that `ros2 bag record` and `ros2 bag play` need in order to lose nothing."""
+        return yaml.safe_dump({topic: dict(QOS) for topic in self.topics})
+
+    def command(self, qos_file: Path) -> list[str]:
+        """The recorder's command line."""
+        return [
+            *("ros2", "bag", "record", *self.topics, "--output", str(self.folder)),
+            *("--storage", "mcap", "--storage-preset-profile", "zstd_fast"),
+            *("--max-bag-size", str(FILE_BYTES), "--node-name", self.node_name),
+            *("--qos-profile-overrides-path", str(qos_file)),
+        ]
+
+    def check_room(self) -> None:
+        """Raise an error once the disk is nearly full, while the bag can still be closed."""
+        free = shutil.disk_usage(self.folder.parent).free
+        if free < RESERVE_BYTES:
+            raise EvtrackError(f"only {free // 10**6} MB are free in {self.folder.parent}")
+
+    def save_settings(self, settings: Settings) -> None:
+        """Write what it takes to get the same tracks again into the folder that rosbag2 made.
+
+        How the source was read is noted in comments only: the bag's events are the outcome of it.
+        """
+        values = settings.values()
+        if settings.camera.calibration:
+            copy = self.folder / "calibration.yaml"
+            shutil.copyfile(settings.camera.calibration, copy)
+            values["calibration"] = str(copy)
+        reading = {name: values.pop(name) for name in vars(settings.source) | vars(settings.replay)}
+        notes = "".join(f"# {line}\n" for line in yaml.safe_dump(reading).splitlines())
+        (self.folder / "settings.yaml").write_text(notes + yaml.safe_dump(values, sort_keys=False))
+        (self.folder / "qos.yaml").write_text(self.qos_overrides())
