@@ -66,13 +66,15 @@ class Video(RunOutput):
 
     def _shoot(self, batch: EventBatch) -> None:
         image = self._picture.draw(max(1, SIZE_PX // max(batch.width, batch.height)))
-        if self._stream is None:
+        if self._stream is None:  # H.264 wants even sides, and the same ones throughout
+            width, height = (side + side % 2 for side in image.size)
+            self._size = width, height
             container = self._av.open(str(self._partial), "w", "mp4", CONTAINER_OPTIONS)
-            self._stream = container.add_stream("libx264", self._rate_hz, CODEC_OPTIONS)
-            self._stream.width, self._stream.height = (side + side % 2 for side in image.size)
-        size = (self._stream.width, self._stream.height)
-        if image.size != size:  # H.264 wants even sides, and the same ones throughout
-            image = ImageOps.pad(image, size, Image.Resampling.NEAREST, BACKGROUND)
+            self._stream = container.add_stream(
+                "libx264", self._rate_hz, CODEC_OPTIONS, width=width, height=height
+            )
+        if image.size != self._size:
+            image = ImageOps.pad(image, self._size, Image.Resampling.NEAREST, BACKGROUND)
         frame = self._av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
         self._stream.container.mux(self._stream.encode(frame))
 
