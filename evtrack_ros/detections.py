@@ -2,27 +2,58 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
-ROTOR_BINS = 40
 
-# One group of events. msg/Detection.msg explains the fields; clustering/core.h is the layout for C.
+class Detection(NamedTuple):
+    """One object in one window. msg/Detection.msg explains the fields."""
+
+    x: float
+    y: float
+    vx: float = 0.0
+    vy: float = 0.0
+    left: float = 0.0
+    top: float = 0.0
+    width: float = 1.0
+    height: float = 1.0
+    age_us: float = 0.0
+    events: int = 1
+    pixels: int = 1
+    flips: int = 0
+    periods: int = 0
+    steady_periods: int = 0
+    period_us: float = 0.0
+    mixing: float = 0.0
+    crowd: float = 0.0
+
+    @property
+    def middle(self) -> complex:
+        """The middle of its box, as x + iy."""
+        return complex(self.left + (self.width - 1) / 2, self.top + (self.height - 1) / 2)
+
+    def joined(self, piece: Detection) -> Detection:
+        """This detection with a further piece of the same object."""
+        share = piece.pixels / max(self.pixels + piece.pixels, 1)
+        left, top = min(self.left, piece.left), min(self.top, piece.top)
+        return max(self, piece, key=lambda it: it.periods)._replace(
+            x=self.x + share * (piece.x - self.x),
+            y=self.y + share * (piece.y - self.y),
+            left=left,
+            top=top,
+            width=max(self.left + self.width, piece.left + piece.width) - left,
+            height=max(self.top + self.height, piece.top + piece.height) - top,
+            age_us=self.age_us + share * (piece.age_us - self.age_us),
+            events=self.events + piece.events,
+            pixels=self.pixels + piece.pixels,
+        )
+
+
+# A window's detections travel as one array of these; clustering/core.h is the same layout for C.
 DETECTION = np.dtype(
-    [
-        ("x", "<f4"),
-        ("y", "<f4"),
-        ("vx", "<f4"),
-        ("vy", "<f4"),
-        ("width", "<f4"),
-        ("height", "<f4"),
-        ("age_us", "<f4"),
-        ("events", "<u4"),
-        ("on_bins", "<u2", ROTOR_BINS),
-        ("off_bins", "<u2", ROTOR_BINS),
-    ]
+    [(name, "<u4" if kind is int else "<f4") for name, kind in get_type_hints(Detection).items()]
 )
 
 

@@ -17,6 +17,7 @@ ON_BIT = 0x8000
 MAX_SENSOR_PX = 8192
 MAX_BATCH_EVENTS = 1 << 24
 MAX_BATCH_SPAN_US = 2**32 - 1
+MAX_TIME_US = 2**61  # leaves room for sums in 64 bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,9 @@ class EventBatch:
         start_us, end_us = int(times.min()), int(times.max())
         if end_us - start_us > MAX_BATCH_SPAN_US:
             raise EvtrackError("one batch spans at most 71 minutes: cut the events into several")
-        if not (0 <= columns.min() <= columns.max() < width and 0 <= rows.min() <= rows.max() < height):
+        if not (
+            0 <= columns.min() <= columns.max() < width and 0 <= rows.min() <= rows.max() < height
+        ):
             raise EvtrackError(f"events lie outside the {width}x{height} sensor")
         events["offset_us"] = times - start_us
         events["x"] = columns

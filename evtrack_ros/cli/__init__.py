@@ -25,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return the exit status."""
     argv = sys.argv[1:] if argv is None else argv
     logging.basicConfig(format="evtrack: %(message)s")
-    parser = argparse.ArgumentParser(prog="evtrack", description="Track drones with an event camera.")
+    parser = argparse.ArgumentParser(
+        prog="evtrack", description="Track drones with an event camera."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     try:
         for name, summary in COMMANDS.items():

@@ -14,7 +14,9 @@ from evtrack_ros.settings import PROFILES, Settings, load_settings
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
     """Add the ways of giving settings. An option whose `dest` is a setting's name sets it too."""
     parser.add_argument("--profile", metavar="NAME", help=f"one of {', '.join(PROFILES)}")
-    parser.add_argument("--params", metavar="FILE", help="a settings file, applied over the profile")
+    parser.add_argument(
+        "--params", metavar="FILE", help="a settings file, applied over the profile"
+    )
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="one setting; repeatable"
     )
@@ -22,10 +24,15 @@ def add_settings_options(parser: argparse.ArgumentParser) -> None:
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     """Add SOURCE, the stretch of it to read, and the settings."""
-    parser.add_argument("source", metavar="SOURCE", help="a file, a bag, camera[:SERIAL] or sim[:SCENE]")
+    parser.add_argument(
+        "source", metavar="SOURCE", help="a file, a bag, camera[:SERIAL] or sim[:SCENE]"
+    )
     for edge in ("start", "end"):
         parser.add_argument(
-            f"--{edge}", dest=f"{edge}_s", type=float, metavar="S",
+            f"--{edge}",
+            dest=f"{edge}_s",
+            type=float,
+            metavar="S",
             help=f"{edge} this many seconds after the first event",
         )
     add_settings_options(parser)

@@ -61,7 +61,9 @@ class Settings:
                 hint = f": did you mean {near[0]}?" if near else ""
                 raise EvtrackError(f"unknown setting {name!r}{hint}")
         groups: dict[str, Any] = {
-            stage: replace(group, **{name: values[name] for name in group.schema() if name in values})
+            stage: replace(
+                group, **{name: values[name] for name in group.schema() if name in values}
+            )
             for stage, group in self.groups().items()
         }
         return Settings(**groups)

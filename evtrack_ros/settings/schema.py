@@ -82,5 +82,7 @@ class Group:
         for item in fields(cls):
             inner = get_args(hints[item.name])
             kind = inner[0] if inner else hints[item.name]
-            described[item.name] = Setting(item.name, kind, bool(inner), item.default, **item.metadata)
+            described[item.name] = Setting(
+                item.name, kind, bool(inner), item.default, **item.metadata
+            )
         return described

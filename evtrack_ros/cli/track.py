@@ -1,0 +1,151 @@
+"""`evtrack track`: a source in; a table, and perhaps a report and a film, out."""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from evtrack_ros.cli.options import add_source_options, settings_from
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.outputs import replacing
+from evtrack_ros.pipeline import Pipeline
+from evtrack_ros.settings import Settings
+from evtrack_ros.sources import Source, open_source
+from evtrack_ros.table import TrackTable
+from evtrack_ros.tracks import TrackFrame
+
+if TYPE_CHECKING:
+    from evtrack_ros.views.report import Report
+    from evtrack_ros.views.video import Video
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
+    add_source_options(parser)
+    parser.add_argument(
+        "-o", "--output", default="tracks.csv", metavar="FILE", help="the table (tracks.csv)"
+    )
+    parser.add_argument("--calibration", metavar="FILE", help="a camera calibration, for bearings")
+    parser.add_argument(
+        "--fov",
+        dest="fov_deg",
+        type=float,
+        metavar="DEGREES",
+        help="or the horizontal field of view",
+    )
+    parser.add_argument("--report", metavar="FILE.html", help="also write a self-contained page")
+    parser.add_argument("--video", metavar="FILE.mp4", help="also write a film")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Track the source to its end, or until Ctrl-C."""
+    settings = settings_from(args)
+    outputs = [path for path in (args.output, args.report, args.video) if path]
+    _refuse_overwriting([args.source, args.params, settings.camera.calibration], outputs)
+    pipeline, summary = Pipeline(settings), _Summary()
+    with ExitStack() as stack:
+        source = stack.enter_context(open_source(settings.source))
+        interrupts = stack.enter_context(_stopping_on_signals(source))
+        table = TrackTable(
+            stack.enter_context(stack.enter_context(replacing(args.output)).open("w"))
+        )
+        views = [stack.enter_context(view) for view in _views(args, settings)]
+        layout = "{desc}" if source.live else "{percentage:3.0f}% {bar} {remaining} left, {desc}"
+        bar = stack.enter_context(tqdm(total=1, bar_format=layout, leave=False, disable=None))
+        for batch in source:
+            frames = pipeline.process(batch)
+            table.add(frames, source.utc_offset_us)
+            for view in views:
+                view.add(batch, frames)
+            summary.add(frames)
+            bar.set_description_str(
+                f"{summary.sensor_us / 1e6:.1f} s, {summary.last_id} tracks", False
+            )
+            bar.update((source.progress or 0) - bar.n)
+    print(
+        summary,
+        *filter(None, [str(source.counts)]),
+        f"Wrote {', '.join(outputs)}",
+        sep="\n",
+        file=sys.stderr if args.output == "/dev/stdout" else sys.stdout,
+    )
+    if interrupts and not source.live:
+        raise KeyboardInterrupt
+
+
+def _refuse_overwriting(inputs: list[str | None], outputs: list[str]) -> None:
+    used = [Path(path).resolve() for path in inputs if path]
+    for output in outputs:
+        if Path(output).resolve() in used:
+            raise EvtrackError(f"{output} is already an input or an output: choose another name")
+        used.append(Path(output).resolve())
+
+
+def _views(args: argparse.Namespace, settings: Settings) -> Iterator[Report | Video]:
+    if args.report:
+        from evtrack_ros.views.report import Report
+
+        yield Report(args.report, args.source, settings)
+    if args.video:
+        from evtrack_ros.views.video import Video
+
+        yield Video(args.video, settings)
+
+
+@contextmanager
+def _stopping_on_signals(source: Source) -> Iterator[list[int]]:
+    """Let Ctrl-C end the source early, so that the outputs are finished in the usual way."""
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        if received:
+            raise KeyboardInterrupt
+        received.append(number)
+        source.stop()
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@dataclass
+class _Summary:
+    started_s: float = field(default_factory=time.perf_counter)
+    sensor_us: int = 0
+    events: int = 0
+    last_id: int = 0
+    disturbed_us: int = 0
+    drones: set[int] = field(default_factory=set)
+
+    def add(self, frames: list[TrackFrame]) -> None:
+        for frame in frames:
+            self.sensor_us += frame.window_us
+            self.events += frame.counts.received
+            self.disturbed_us += frame.window_us * frame.disturbed
+            for track in frame.tracks:
+                self.last_id = max(self.last_id, track.id)
+                if track.label == "drone":
+                    self.drones.add(track.id)
+
+    def __str__(self) -> str:
+        took_s, sensor_s = time.perf_counter() - self.started_s, self.sensor_us / 1e6
+        text = (
+            f"{self.last_id} track{'s' * (self.last_id != 1)}, {len(self.drones)} labelled drone, "
+            f"in {sensor_s:.2f} s and {self.events:,} events; "
+            f"took {took_s:.2f} s ({sensor_s / took_s:.1f}x real time)"
+        )
+        if self.disturbed_us:
+            text += f"\nA bump or a flash disturbed {self.disturbed_us / 1e6:.2f} s"
+        return text

@@ -1,0 +1,112 @@
+"""The Python face of the C core."""
+
+from __future__ import annotations
+
+import weakref
+
+import numpy as np
+
+from evtrack_ros.clustering.native import WINDOW, Config, Output, library
+from evtrack_ros.detections import DETECTION, DetectionFrame, StageCounts
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import EVENT, MAX_SENSOR_PX, MAX_TIME_US, EventBatch
+from evtrack_ros.settings.clustering import ClusteringSettings
+
+WINDOWS_PER_CALL = 128
+
+
+class Clusterer:
+    """Finds the objects in each window. It starts afresh when the epoch or sensor size changes."""
+
+    def __init__(self, settings: ClusteringSettings | None = None) -> None:
+        self._settings = settings or ClusteringSettings()
+        self._core: _Core | None = None
+
+    def configure(self, settings: ClusteringSettings) -> None:
+        """Use other settings from the next batch on. What was learnt of the scene is forgotten."""
+        if settings != self._settings:
+            self._settings, self._core = settings, None
+
+    @property
+    def state_bytes(self) -> int:
+        """All the memory that the core keeps, which is fixed once the sensor size is known."""
+        return self._core.state_bytes if self._core else 0
+
+    def process(self, batch: EventBatch) -> list[DetectionFrame]:
+        """Take a batch, and return a frame for each window that it closes."""
+        frames = []
+        core = self._core
+        if core is None or core.stream != (batch.width, batch.height, batch.epoch):
+            if core is not None:
+                frames = core.feed(EventBatch(np.empty(0, EVENT), 0, 0, *core.stream, last=True))
+            core = self._core = _Core(self._settings, batch.width, batch.height, batch.epoch)
+        frames += core.feed(batch)
+        if batch.last:
+            self._core = None
+            if not frames:
+                frames.append(
+                    DetectionFrame(
+                        batch.end_us, 0, np.empty(0, DETECTION), *core.stream[:2], epoch=batch.epoch
+                    )
+                )
+            frames[-1] = frames[-1]._replace(last=True)
+        return frames
+
+
+class _Core:
+    """One instance of the C core, with its output buffers."""
+
+    def __init__(self, settings: ClusteringSettings, width: int, height: int, epoch: int) -> None:
+        if not (0 < width <= MAX_SENSOR_PX and 0 < height <= MAX_SENSOR_PX):
+            raise EvtrackError(f"a sensor has 1 to {MAX_SENSOR_PX} px a side, not {width}x{height}")
+        if settings.region and (settings.region[0] >= width or settings.region[1] >= height):
+            raise EvtrackError(f"setting region lies outside the {width}x{height} sensor")
+        self.stream = width, height, epoch
+        self._window_us = settings.window_us
+        self._handle = library.core_new(Config.of(settings, width, height))
+        if not self._handle:
+            raise MemoryError("no memory for the clustering core")
+        weakref.finalize(self, library.core_free, self._handle).atexit = False
+        self.state_bytes: int = library.core_state_bytes(self._handle)
+        self._windows = np.empty(WINDOWS_PER_CALL, WINDOW)
+        self._detections = np.empty(2 * settings.max_groups * DETECTION.itemsize, np.uint8)
+        self._output = Output(
+            self._windows.ctypes.data,
+            self._detections.ctypes.data,
+            WINDOWS_PER_CALL,
+            2 * settings.max_groups,
+        )
+
+    def feed(self, batch: EventBatch) -> list[DetectionFrame]:
+        if batch.events.dtype != EVENT:
+            raise EvtrackError(
+                "a batch holds an array of EVENT: make it with EventBatch.from_arrays"
+            )
+        if max(abs(batch.start_us), abs(batch.end_us)) > MAX_TIME_US:
+            raise EvtrackError(f"sensor time {batch.end_us} us is out of range")
+        events = np.ascontiguousarray(batch.events)
+        arguments = events.ctypes.data, events.size, batch.start_us, batch.end_us, batch.last
+        frames: list[DetectionFrame] = []
+        self._output.consumed, done = 0, False
+        while not done:
+            done = library.core_feed(self._handle, *arguments, self._output)
+            if self._output.window_count:
+                frames += self._closed_frames()
+        return frames
+
+    def _closed_frames(self) -> list[DetectionFrame]:
+        width, height, epoch = self.stream
+        used = self._detections[: self._output.detection_count * DETECTION.itemsize]
+        rows = used.copy().view(DETECTION)
+        frames, first = [], 0
+        for end_us, *counts, found, disturbed in self._windows[
+            : self._output.window_count
+        ].tolist():
+            frames.append(
+                DetectionFrame(
+                    end_us, self._window_us, rows[first : first + found], width, height,
+                    StageCounts(*counts), bool(disturbed), epoch,
+                )
+            )  # fmt: skip
+            first += found
+        return frames

@@ -1,0 +1,55 @@
+/* Small tools that the core's stages share. Include it first. */
+#ifndef EVTRACK_COMMON_H
+#define EVTRACK_COMMON_H
+
+#if defined(__x86_64__) && !defined(__clang__)
+#pragma GCC target("popcnt") /* otherwise each count of bits is a library call */
+#endif
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core.h"
+
+#pragma GCC visibility push(hidden) /* only core.h is the library's face */
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* A window is cut into 32 time slots. A slot mask has OFF events in its low half, ON in its high. */
+#define SLOTS 32
+
+static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
+static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
+
+/* The share of busy slots that hold both polarities. A lamp brightens and dims as a whole, so it
+ * is near 0; a blade covers one pixel as it uncovers another, so a rotor is near 1. */
+static inline float polarity_mixing(uint64_t slots)
+{
+    uint32_t off = (uint32_t)slots, on = (uint32_t)(slots >> SLOTS);
+    return slots ? (float)count_bits(on & off) / (float)count_bits(on | off) : 0;
+}
+
+/* The weight of a new value in a running mean over memory_us; a plain mean until that has passed. */
+static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us)
+{
+    return MAX(1.0f / (float)(windows_seen + 1), MIN(1.0f, (float)window_us / (float)memory_us));
+}
+
+/* Hands out zeroed parts of one allocation. With no base it only adds up their sizes. */
+typedef struct {
+    char *base;
+    size_t used;
+} Arena;
+
+static inline void *arena_take(Arena *arena, size_t count, size_t size)
+{
+    enum { CACHE_LINE = 64 };
+    size_t at = arena->used;
+    arena->used += (count * size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return arena->base ? arena->base + at : NULL;
+}
+
+#endif

@@ -1,0 +1,235 @@
+#include "common.h"
+
+#include "rotor.h"
+#include "scene.h"
+
+/* After this long without an event no track is left, and the empty windows are skipped. */
+#define LONGEST_SILENCE_US 10000000
+#define BLOCK_EVENTS 1024
+
+struct Core {
+    Config config;
+    size_t state_bytes;
+    bool started;
+    Window window; /* the open one */
+    int64_t silence_us;
+    Groups groups;
+    Cells cells;
+    Rotors rotors;
+    Scene scene;
+};
+
+static void lay_out(Core *core, Arena *arena)
+{
+    groups_init(&core->groups, &core->config, arena);
+    if (core->config.filter_noise) {
+        cells_init(&core->cells, &core->config, arena);
+        rotors_init(&core->rotors, arena);
+    }
+    if (core->config.merge_gap_px)
+        scene_init(&core->scene, &core->config, arena);
+}
+
+Core *core_new(const Config *config)
+{
+    Core trial = {.config = *config};
+    Arena arena = {0};
+    arena_take(&arena, 1, sizeof(Core));
+    lay_out(&trial, &arena);
+
+    size_t bytes = arena.used;
+    arena = (Arena){.base = aligned_alloc(64, bytes)};
+    if (!arena.base)
+        return NULL;
+    memset(arena.base, 0, bytes);
+    Core *core = arena_take(&arena, 1, sizeof(Core));
+    core->config = *config;
+    core->config.region.right = MIN(config->region.right, config->width - 1);
+    core->config.region.bottom = MIN(config->region.bottom, config->height - 1);
+    core->state_bytes = bytes;
+    lay_out(core, &arena);
+    return core;
+}
+
+void core_free(Core *core) { free(core); }
+
+size_t core_state_bytes(const Core *core) { return core->state_bytes; }
+
+static bool contains(Box box, int x, int y)
+{
+    return (x >= box.left) & (x <= box.right) & (y >= box.top) & (y <= box.bottom);
+}
+
+/* Copies the wanted events. The region lies on the sensor, so this checks every coordinate. */
+static size_t select_events(const Config *config, const Event *events, size_t count, Event *kept)
+{
+    size_t kept_count = 0;
+    for (const Event *event = events; event < events + count; event++) {
+        int x = event->x, y = event->y_on & ~ON_BIT;
+        bool wanted = contains(config->region, x, y) & (event->y_on & ON_BIT ? config->keep_on : config->keep_off);
+        for (int i = 0; i < config->ignored_count; i++)
+            wanted &= !contains(config->ignored[i], x, y);
+        kept[kept_count] = *event;
+        kept_count += wanted;
+    }
+    return kept_count;
+}
+
+/* Whether select_events would keep them all, as it mostly does. This loop vectorises. */
+static bool all_wanted(const Config *config, const Event *events, size_t count)
+{
+    Box region = config->region;
+    if (config->ignored_count || !config->keep_on || !config->keep_off || region.left || region.top)
+        return false;
+    int32_t margins = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t place;
+        memcpy(&place, &events[i].x, sizeof place);
+        margins |= (region.right - (int32_t)(place & 0xFFFF)) | (region.bottom - (int32_t)(place >> 16 & ~ON_BIT));
+    }
+    return margins >= 0;
+}
+
+/* In both of these `opened` is the window's start as an offset; a stale event counts as on it. */
+static void group_events(Core *core, const Event *events, size_t count, int64_t opened)
+{
+    for (const Event *event = events; event < events + count; event++) {
+        int x = event->x, y = event->y_on & ~ON_BIT;
+        Group sample = group_sample(1, x, y, (double)MAX(event->offset_us - opened, 0), (Box){x, y, x, y});
+        core->window.supported += groups_add(&core->groups, &sample, x, y) != NO_GROUP;
+    }
+}
+
+static void gather_events(Core *core, const Event *events, size_t count, int64_t opened, int64_t start_us)
+{
+    const Cells cells = core->cells;
+    const int64_t slots_per_us = ((int64_t)SLOTS << 32) / core->config.window_us; /* times 2^32 */
+    Event flips[BLOCK_EVENTS];
+    size_t flip_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Event event = events[i];
+        uint32_t slot = (uint32_t)(MAX(event.offset_us - opened, 0) * slots_per_us >> 32);
+        flips[flip_count] = event;
+        flip_count += cells_add(&cells, event.x, event.y_on & ~ON_BIT, event.y_on >> 15, slot);
+    }
+    rotors_add_flips(&core->rotors, &core->cells, flips, flip_count, start_us);
+}
+
+/* Takes up to one block of events, stopping at the first that lies past the open window. */
+static size_t take_block(Core *core, const Event *events, size_t count, int64_t start_us)
+{
+    int64_t closes = core->window.end_us - start_us, opened = closes - core->config.window_us;
+    size_t taken = 0;
+    while (taken < MIN(count, BLOCK_EVENTS) && events[taken].offset_us < closes)
+        taken++;
+
+    Event kept[BLOCK_EVENTS];
+    size_t selected = taken;
+    if (!all_wanted(&core->config, events, taken)) {
+        selected = select_events(&core->config, events, taken, kept);
+        events = kept;
+    }
+    if (core->config.filter_noise)
+        gather_events(core, events, selected, opened, start_us);
+    else
+        group_events(core, events, selected, opened);
+    core->window.received += (uint32_t)taken;
+    core->window.selected += (uint32_t)selected;
+    return taken;
+}
+
+/* Velocity is the least-squares slope of position over time. */
+static Detection detection_of(const Group *group, int window_us)
+{
+    double n = (double)group->weight, t = group->sum_t / n;
+    double x = (double)group->sum_x / n, y = (double)group->sum_y / n;
+    double t_variance = group->sum_tt / n - t * t, per_s = t_variance > 1 ? 1e6 / t_variance : 0;
+    Box box = group->box;
+    return (Detection){
+        .x = (float)x, .y = (float)y,
+        .vx = (float)((group->sum_tx / n - t * x) * per_s),
+        .vy = (float)((group->sum_ty / n - t * y) * per_s),
+        .left = (float)box.left, .top = (float)box.top,
+        .width = (float)(box.right - box.left + 1), .height = (float)(box.bottom - box.top + 1),
+        .age_us = (float)(window_us - t),
+        .events = group->events, .pixels = (uint32_t)group->weight, .flips = group->flips,
+        .mixing = polarity_mixing(group->slots), .crowd = group->crowd};
+}
+
+static void open_window_at(Core *core, int64_t t_us)
+{
+    int64_t length = core->config.window_us, into = (t_us % length + length) % length;
+    core->window = (Window){.end_us = t_us - into + length};
+}
+
+static void close_window(Core *core, Output *output)
+{
+    const Config *config = &core->config;
+    Window *window = &core->window;
+    Groups *groups = &core->groups;
+    if (config->filter_noise)
+        window->supported = cells_close(&core->cells, groups);
+    if (config->merge_gap_px)
+        scene_merge(&core->scene, groups, core->cells.lit_share);
+
+    Detection *detections = output->detections + output->detection_count;
+    for (int id = 0; id < groups->count; id++) {
+        Group *group = &groups->all[id];
+        group->detection = NO_GROUP;
+        if (group->parent != id || group->events < (uint32_t)config->min_events || is_clutter(group))
+            continue;
+        group->detection = (uint16_t)window->detections;
+        detections[window->detections++] = detection_of(group, config->window_us);
+        window->detected += group->events;
+    }
+    if (config->filter_noise)
+        rotors_close(&core->rotors, &core->cells, groups, detections, (int)window->detections);
+    groups_clear(groups);
+
+    window->disturbed = core->scene.disturbed;
+    output->detection_count += window->detections;
+    output->windows[output->window_count++] = *window;
+    core->silence_us = window->received ? 0 : core->silence_us + config->window_us;
+    open_window_at(core, window->end_us);
+}
+
+static bool has_room(const Core *core, const Output *output)
+{
+    return output->window_count < output->window_room &&
+           output->detection_room - output->detection_count >= (uint32_t)core->config.max_groups;
+}
+
+/* Closes the windows that end by t_us. Returns false if the output fills first. */
+static bool advance_to(Core *core, int64_t t_us, Output *output)
+{
+    while (core->window.end_us <= t_us) {
+        if (!has_room(core, output))
+            return false;
+        close_window(core, output);
+        if (core->silence_us > LONGEST_SILENCE_US)
+            open_window_at(core, t_us);
+    }
+    return true;
+}
+
+bool core_feed(Core *core, const Event *events, size_t count, int64_t start_us, int64_t end_us,
+               bool last, Output *output)
+{
+    output->window_count = output->detection_count = 0;
+    if (!core->started) {
+        if (!count && end_us <= start_us)
+            return true;
+        open_window_at(core, start_us + (count ? events[0].offset_us : 0));
+        core->started = true;
+    }
+    while (output->consumed < count) {
+        const Event *next = events + output->consumed;
+        if (!advance_to(core, start_us + next->offset_us, output))
+            return false;
+        output->consumed += take_block(core, next, count - output->consumed, start_us);
+    }
+    if (!advance_to(core, end_us, output))
+        return false;
+    bool window_begun = core->window.received || end_us > core->window.end_us - core->config.window_us;
+    return !(last && window_begun) || advance_to(core, core->window.end_us, output);
+}

@@ -1,0 +1,127 @@
+#include "groups.h"
+
+void groups_init(Groups *groups, const Config *config, Arena *arena)
+{
+    int words = (config->max_groups + 63) / 64, divisions = config->grid_divisions;
+    *groups = (Groups){.capacity = config->max_groups, .words = words, .divisions = divisions,
+                       .radius_px = config->group_radius_px,
+                       .width = config->width, .height = config->height};
+    groups->all = arena_take(arena, config->max_groups, sizeof(Group));
+    groups->in_column = arena_take(arena, words * divisions, sizeof(uint64_t));
+    groups->in_row = arena_take(arena, words * divisions, sizeof(uint64_t));
+    groups->column_of = arena_take(arena, config->width, 1);
+    groups->row_of = arena_take(arena, config->height, 1);
+    if (!arena->base)
+        return;
+    for (int x = 0; x < config->width; x++)
+        groups->column_of[x] = (uint8_t)(x * divisions / config->width);
+    for (int y = 0; y < config->height; y++)
+        groups->row_of[y] = (uint8_t)(y * divisions / config->height);
+}
+
+/* The grid columns and rows that a box of pixels touches. */
+static Box grid_span(const Groups *groups, Box box)
+{
+    return (Box){groups->column_of[MAX(box.left, 0)], groups->row_of[MAX(box.top, 0)],
+                 groups->column_of[MIN(box.right, groups->width - 1)],
+                 groups->row_of[MIN(box.bottom, groups->height - 1)]};
+}
+
+void grid_clear(Groups *groups)
+{
+    size_t bytes = (size_t)((groups->count + 63) / 64 * groups->divisions) * sizeof(uint64_t);
+    memset(groups->in_column, 0, bytes);
+    memset(groups->in_row, 0, bytes);
+}
+
+void grid_enter(Groups *groups, int id, Box box)
+{
+    Box span = grid_span(groups, box);
+    int first = id / 64 * groups->divisions;
+    for (int column = span.left; column <= span.right; column++)
+        groups->in_column[first + column] |= 1ull << id % 64;
+    for (int row = span.top; row <= span.bottom; row++)
+        groups->in_row[first + row] |= 1ull << id % 64;
+}
+
+/* Of groups 64 * word and up, those that were entered in a grid cell that the box touches. */
+uint64_t grid_near(const Groups *groups, Box box, int word)
+{
+    Box span = grid_span(groups, box);
+    int first = word * groups->divisions;
+    uint64_t columns = 0, rows = 0;
+    for (int column = span.left; column <= span.right; column++)
+        columns |= groups->in_column[first + column];
+    for (int row = span.top; row <= span.bottom; row++)
+        rows |= groups->in_row[first + row];
+    return columns & rows;
+}
+
+void groups_clear(Groups *groups)
+{
+    grid_clear(groups);
+    groups->count = 0;
+}
+
+void group_absorb(Group *group, const Group *other)
+{
+    group->weight += other->weight;
+    group->sum_x += other->sum_x;
+    group->sum_y += other->sum_y;
+    group->sum_t += other->sum_t;
+    group->sum_tt += other->sum_tt;
+    group->sum_tx += other->sum_tx;
+    group->sum_ty += other->sum_ty;
+    group->slots |= other->slots;
+    group->events += other->events;
+    group->flips += other->flips;
+    Box a = group->box, b = other->box;
+    group->box = (Box){MIN(a.left, b.left), MIN(a.top, b.top),
+                       MAX(a.right, b.right), MAX(a.bottom, b.bottom)};
+}
+
+int groups_root(Groups *groups, int id)
+{
+    Group *all = groups->all;
+    while (all[id].parent != id)
+        id = all[id].parent = all[all[id].parent].parent;
+    return id;
+}
+
+/* Both sides of |x - mean x| + |y - mean y| <= radius are multiplied by the weight, so it is exact. */
+static int oldest_within_radius(const Groups *groups, int x, int y)
+{
+    const uint64_t *column = groups->in_column + groups->column_of[x];
+    const uint64_t *row = groups->in_row + groups->row_of[y];
+    for (int word = 0; word * 64 < groups->count; word++) {
+        uint64_t near = column[word * groups->divisions] & row[word * groups->divisions];
+        for (; near; near &= near - 1) {
+            int id = word * 64 + lowest_bit(near);
+            const Group *group = &groups->all[id];
+            int64_t n = group->weight;
+            if (llabs(x * n - group->sum_x) + llabs(y * n - group->sum_y) <= groups->radius_px * n)
+                return id;
+        }
+    }
+    return NO_GROUP;
+}
+
+int groups_add(Groups *groups, const Group *sample, int x, int y)
+{
+    int id = oldest_within_radius(groups, x, y);
+    if (id != NO_GROUP) {
+        group_absorb(&groups->all[id], sample);
+    } else if (groups->count < groups->capacity) {
+        id = groups->count++;
+        groups->all[id] = *sample;
+        groups->all[id].parent = (uint16_t)id;
+    } else {
+        return NO_GROUP;
+    }
+    /* The mean has moved, perhaps within reach of another grid cell. A group stays entered in the
+     * cells that it has left, which costs a comparison and changes no result. */
+    const Group *group = &groups->all[id];
+    int mean_x = (int)(group->sum_x / group->weight), mean_y = (int)(group->sum_y / group->weight);
+    grid_enter(groups, id, box_grown((Box){mean_x, mean_y, mean_x, mean_y}, groups->radius_px));
+    return id;
+}

@@ -1,0 +1,34 @@
+/* Rotor evidence. Each passing blade flips a pixel from OFF to ON once, so the time between a
+ * pixel's flips is the blade-pass period. The same times give away lamps on mains power. */
+#ifndef EVTRACK_ROTOR_H
+#define EVTRACK_ROTOR_H
+
+#include "cells.h"
+
+#define LAMP_EVIDENCE 8
+
+typedef struct {
+    uint32_t cell;
+    uint16_t period_us;
+    uint16_t detection;
+} Period;
+
+typedef struct {
+    uint32_t *last_flip; /* a hash table: part of the pixel's hash, then the time */
+    Period *periods;     /* of this window */
+    int count;
+} Rotors;
+
+void rotors_init(Rotors *rotors, Arena *arena);
+void rotors_add_flips(Rotors *rotors, Cells *cells, const Event *flips, size_t count, int64_t start_us);
+
+/* Fills in the period fields of the window's detections. */
+void rotors_close(Rotors *rotors, const Cells *cells, Groups *groups, Detection *detections, int count);
+
+/* A rotor that happens to turn at the mains rate still mixes its polarities. */
+static inline bool shows_lamp(const Cell *cell)
+{
+    return cell->mains >= LAMP_EVIDENCE && polarity_mixing(cell->slots) < 0.25f;
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* Turns a window's groups into whole objects: merges the parts of one, remembers where the scene
+ * is crowded with clutter, and notices when all of it fires at once. */
+#ifndef EVTRACK_SCENE_H
+#define EVTRACK_SCENE_H
+
+#include "cells.h"
+
+typedef struct {
+    float *pieces_now, *pieces_usual; /* dim pieces in each tile, with a border of empty tiles */
+    int columns, count, window_us, gap_px;
+    int64_t windows_seen;
+    float usual_spread, usual_lit_share;
+    bool disturbed;
+} Scene;
+
+void scene_init(Scene *scene, const Config *config, Arena *arena);
+void scene_merge(Scene *scene, Groups *groups, float lit_share);
+bool is_clutter(const Group *group);
+
+#endif

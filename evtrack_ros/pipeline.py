@@ -1,0 +1,48 @@
+"""The stages joined together, without ROS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from evtrack_ros.clustering import Clusterer
+from evtrack_ros.events import EventBatch
+from evtrack_ros.geometry.camera import Camera
+from evtrack_ros.settings import Settings, load_settings
+from evtrack_ros.sources import open_source
+from evtrack_ros.tracking.tracker import Tracker
+from evtrack_ros.tracks import TrackFrame
+
+
+class Pipeline:
+    """Events in, tracks out: the objects that the nodes run, so with the same results."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.clusterer = Clusterer(self.settings.clustering)
+        self.tracker = Tracker(self.settings.tracking)
+        self._camera: Camera | None = None
+
+    def process(self, batch: EventBatch) -> list[TrackFrame]:
+        """Take a batch, and return a frame for each window that it closes."""
+        frames = [self.tracker.update(frame) for frame in self.clusterer.process(batch)]
+        if self._camera is None:
+            self._camera = Camera.from_settings(self.settings.camera, batch.width, batch.height)
+        return list(map(self._camera.with_bearings, frames)) if self._camera else frames
+
+
+def track(
+    source: str | Path,
+    profile: str | None = None,
+    params: str | Path | None = None,
+    **settings: Any,
+) -> Iterator[TrackFrame]:
+    """Yield the tracks of each window of a file, a bag, `camera[:SERIAL]` or `sim[:SCENE]`.
+
+    Settings come from the profile, then the settings file `params`, then the keyword arguments.
+    """
+    pipeline = Pipeline(load_settings(profile, params, source=str(source), **settings))
+    with open_source(pipeline.settings.source) as batches:
+        for batch in batches:
+            yield from (frame for frame in pipeline.process(batch) if frame.window_us)

@@ -1,0 +1,47 @@
+"""Chooses the primary target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+RIVAL_FACTOR = 2  # how much stronger than the primary a rival of its own kind must be
+
+
+class Contender(NamedTuple):
+    """What the choice needs to know of a track."""
+
+    id: int
+    is_drone: bool
+    strength: float  # events, say
+    coasting: bool
+
+
+class PrimaryChooser:
+    """Prefers drones, then measured tracks, then the strongest.
+
+    With `hold_us` 0 it chooses afresh in each window, among the measured tracks. Otherwise the
+    primary keeps its place, coasting too, until a drone outranks it or a rival of its own kind has
+    been clearly better for `hold_us`.
+    """
+
+    def __init__(self, hold_us: int) -> None:
+        self.hold_us = hold_us
+        self._id = 0
+        self._unrivalled_us = 0
+
+    def choose(self, contenders: Sequence[Contender], t_us: int) -> int:
+        """Return the primary's id, or 0 if there is none."""
+        if not self.hold_us:
+            contenders = [it for it in contenders if not it.coasting]
+        if not contenders:
+            return 0
+        best = max(contenders, key=lambda it: (it.is_drone, not it.coasting, it.strength))
+        holder = next((it for it in contenders if it.id == self._id), None)
+        if holder and self.hold_us and holder.is_drone == best.is_drone:
+            if best.strength <= RIVAL_FACTOR * holder.strength:
+                best = holder
+            elif t_us - self._unrivalled_us < self.hold_us:
+                return holder.id
+        self._id, self._unrivalled_us = best.id, t_us
+        return best.id
