@@ -12,7 +12,8 @@
 
 #include "core.h"
 
-#pragma GCC visibility push(hidden) /* only core.h is the library's face */
+/* What is declared from here on stays inside the library, so that it can be inlined. */
+#pragma GCC visibility push(hidden)
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

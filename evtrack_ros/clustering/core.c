@@ -3,6 +3,8 @@
 #include "rotor.h"
 #include "scene.h"
 
+#pragma GCC visibility pop
+
 /* After this long without an event no track is left, and the empty windows are skipped. */
 #define LONGEST_SILENCE_US 10000000
 #define BLOCK_EVENTS 1024
