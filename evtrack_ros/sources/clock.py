@@ -49,6 +49,8 @@ class SensorClock:
             self._last_stamp_ns = 0  # stamps follow a host that goes back, as a looping bag does
             self._restart()
         self._last_host_ns = host_ns
+        if self.ready and sensor_us < self._bucket_end_us - 2 * BUCKET_US:
+            self.reset()
         offset_ns = host_ns - sensor_us * 1000
         if self.ready and sensor_us >= self._bucket_end_us:
             self._close_bucket()

@@ -47,6 +47,8 @@ static inline uint64_t load64(const uint8_t *at) {
     return memcpy(&word, at, sizeof word), word;
 }
 
+static inline uint32_t lowest_bit(uint32_t mask) { return (uint32_t)__builtin_ctz(mask); }
+
 /* Write an event with one store. `x` has at most 16 bits and `y` at most 15. */
 static inline void store(Event *to, uint32_t offset_us, uint32_t x, uint32_t y, uint32_t on) {
     uint64_t packed = offset_us | (uint64_t)(x | y << 16 | on << 31) << 32;

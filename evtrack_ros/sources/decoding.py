@@ -41,7 +41,7 @@ class _State(ctypes.Structure):
 
 def address(array: NDArray[Any]) -> int:
     """Where a writable array that is not empty starts; quicker than `array.ctypes.data`."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type, unused-ignore]
 
 
 class Decoder:
@@ -98,3 +98,12 @@ class Decoder:
             elif not used:
                 break
         self.unread = data[at:end]
+
+
+def runs_from_columns(
+    t_us: NDArray[Any], x: NDArray[Any], y: NDArray[Any], on: NDArray[Any]
+) -> Iterator[Run]:
+    """Pack one array per field. The coordinates must fit 16 bits."""
+    records = np.empty(len(t_us), RECORD)
+    records["t"], records["x"], records["y"], records["on"] = t_us, x, y, on
+    return Decoder("record").decode(records.tobytes())

@@ -21,8 +21,9 @@ static inline bool follow_high(Decoder *d, uint64_t word_us, int bits) {
         d->leap_us = (int64_t)word_us;
         return false;
     }
-    if (d->high_us + step_us - d->start_us - MARGIN_US / 2 > MARGIN_US) return false;
-    d->high_us += step_us;
+    uint64_t high_us = d->high_us + (uint64_t)step_us;
+    if (high_us - d->start_us - MARGIN_US / 2 > MARGIN_US) return false;
+    d->high_us = high_us;
     return true;
 }
 
@@ -55,7 +56,7 @@ static size_t evt21(Decoder *d, const uint8_t *data, size_t size, Event *out, si
         if (type > EVT2_ON || !(d->seen & SEEN_HIGH)) continue;
         uint32_t offset = high_offset(d) + (word >> 22 & 63), x = word >> 11 & 0x7FF;
         for (uint32_t mask = load32(data + at + 4 - head); mask; mask &= mask - 1)
-            store(out + n++, offset, x + __builtin_ctz(mask), word & 0x7FF, type);
+            store(out + n++, offset, x + lowest_bit(mask), word & 0x7FF, type);
     }
     d->count = n;
     return at;
@@ -87,7 +88,7 @@ DECODER(evt3) {
                 uint32_t mask = type == EVT3_MASK_8 ? value & 0xFF : value;
                 if (kept_type != EVT3_EVENT || !(d->seen & SEEN_VECTOR)) mask = 0;
                 for (; mask; mask &= mask - 1)
-                    store(out + n++, high + low, x + __builtin_ctz(mask), row, on);
+                    store(out + n++, high + low, x + lowest_bit(mask), row, on);
                 if (x < 0x8000) d->vector += type == EVT3_MASK_8 ? 8 : 12;
             } else if (type == EVT3_VECTOR_BASE) {
                 d->vector = (value & 0x7FF) | value >> 11 << 31;

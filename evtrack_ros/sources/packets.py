@@ -29,6 +29,13 @@ class Packet(NamedTuple):
     events: Any  # any buffer
 
 
+def message_size(width: int, height: int) -> tuple[int, int]:
+    """Check the sensor size that a message states."""
+    if not (0 < width <= MAX_SENSOR_PX and 0 < height <= MAX_SENSOR_PX):
+        raise MalformedError(f"a sensor of {width}x{height} px")
+    return width, height
+
+
 class PacketStream:
     """Turns packets into runs, and notices loss and restarts by their sequence numbers."""
 
@@ -58,7 +65,7 @@ class PacketStream:
 
     def runs(self, packet: Packet, at: int, end: int) -> list[Run]:
         """Decode a packet whose events are the bytes `packet.events[at:end]`."""
-        size = packet.width, packet.height
+        size = message_size(packet.width, packet.height)
         if packet.encoding not in WORD_BYTES:
             raise EvtrackError(
                 f"unknown event encoding {packet.encoding[:40]!r}: "
@@ -66,8 +73,6 @@ class PacketStream:
             )
         if packet.is_bigendian:
             raise EvtrackError("the events are big-endian: run the driver on a little-endian host")
-        if not 0 < min(size) <= max(size) <= MAX_SENSOR_PX:
-            raise MalformedError(f"a sensor of {size[0]}x{size[1]} px")
         if end - at > MAX_PACKET_BYTES or (end - at) % WORD_BYTES[packet.encoding]:
             raise MalformedError(f"{end - at} bytes of {packet.encoding} events")
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +41,13 @@ class Counts:
     outside_events: int = 0  # dropped: not on the sensor
     clock_jumps: int = 0  # each started an epoch
 
+    @property
+    def dropped(self) -> bool:
+        """Whether any events are missing."""
+        return any(
+            (self.lost_packets, self.malformed_packets, self.stray_events, self.outside_events)
+        )
+
     def __str__(self) -> str:
         return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in vars(self).items() if n)
 
@@ -65,6 +74,30 @@ class Reader(ABC):
     @abstractmethod
     def runs(self) -> Iterator[Run]:
         """Read from the beginning. Files stay open only while this runs."""
+
+
+@contextmanager
+def library_errors() -> Iterator[None]:
+    """Report as damage whatever a library raises on bytes that it cannot read."""
+    try:
+        yield
+    except EvtrackError:
+        raise
+    except Exception as error:
+        raise DamagedError(" ".join(str(error).split()) or "it ends early") from error
+
+
+def choose_stream(path: Path, found: Collection[str], wanted: str, absent: str) -> str:
+    """Pick the one stream of events in a file, or the one that the user named."""
+    names = sorted(found)
+    if not names:
+        raise EvtrackError(f"{path} holds no events: {absent}")
+    chosen = [name for name in names if not wanted or name.strip("/") == wanted.strip("/")]
+    if len(chosen) != 1:
+        problem = f"no events in {wanted}" if wanted else "several streams of events"
+        fix = f"set event_topic to one of {', '.join(names)}"
+        raise EvtrackError(f"{path} holds {problem}: {fix}")
+    return chosen[0]
 
 
 def checked_size(width: int, height: int) -> tuple[int, int]:

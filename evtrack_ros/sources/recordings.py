@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from evtrack_ros.errors import EvtrackError
@@ -60,7 +61,8 @@ def open_prophesee(path: Path, head: bytes) -> Reader:
     if name and not (path.suffix.lower() == ".dat" and head[at + 1 : at + 2] == b"\x08"):
         if name not in _RAW_ENCODINGS:
             raise EvtrackError(
-                f"{path} has the unknown encoding {name!r}: record or convert it as EVT2, EVT2.1 or EVT3"
+                f"{path} has the unknown encoding {name!r}: "
+                "record or convert it as EVT2, EVT2.1 or EVT3"
             )
         encoding = _RAW_ENCODINGS[name]
         if encoding == "evt21" and _has_swapped_halves(fields, head[at:]):
@@ -113,14 +115,13 @@ class AedatFile(Reader):
     """The first event stream of an AEDAT 4 file."""
 
     def __init__(self, path: Path, head: bytes) -> None:
-        from faery.extension import aedat  # slow to import, and only needed here
-
         super().__init__()
         if not head.startswith(b"#!AER-DAT4"):
             raise EvtrackError(f"{path} is an AEDAT file older than version 4: convert it with DV")
-        self._open = lambda: aedat.Decoder(path)
+        self._path = path
+        self._open = import_module("faery.extension").aedat.Decoder  # slow to import
         try:
-            with self._open() as decoder:
+            with self._open(path) as decoder:
                 tracks = [track for track in decoder.tracks() if track.data_type == "events"]
         except RuntimeError as error:
             raise EvtrackError(f"{path} is truncated or damaged ({error})") from error
@@ -131,7 +132,7 @@ class AedatFile(Reader):
     def runs(self) -> Iterator[Run]:
         decoder, gathered, count = Decoder("record"), [], 0
         try:
-            with self._open() as packets:
+            with self._open(self._path) as packets:
                 for track, packet in packets:
                     if track.id == self._track:
                         gathered.append(packet)

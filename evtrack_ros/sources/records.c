@@ -34,7 +34,7 @@ static inline size_t finish(Decoder *d, const Output *output, size_t used) {
 /* DAT: a 32-bit time that wraps, then x, y and polarity in fields of the given widths. */
 static inline bool dat(Decoder *d, Output *o, const uint8_t *record, int x_bits, int y_bits) {
     uint32_t word = load32(record + 4);
-    uint64_t t_us = d->high_us + (int32_t)(load32(record) - (uint32_t)d->high_us);
+    uint64_t t_us = d->high_us + (uint64_t)(int32_t)(load32(record) - (uint32_t)d->high_us);
     if ((int64_t)t_us < 0) t_us = load32(record);
     d->high_us = t_us;
     uint32_t x = word & ((1u << x_bits) - 1), y = word >> x_bits & ((1u << y_bits) - 1);
@@ -83,7 +83,7 @@ DECODER(libcaer_cmp) {
         } else if (type == MASK_8 && d->seen & SEEN_VECTOR) {
             uint32_t y = d->vector & 0x7FFF;
             for (uint32_t mask = value & 0xFF; mask; mask &= mask - 1)
-                store(out + n++, high + low, column, y + __builtin_ctz(mask), d->vector >> 31);
+                store(out + n++, high + low, column, y + lowest_bit(mask), d->vector >> 31);
             if (y < 0x4000) d->vector += 8;
         }
     }

@@ -17,6 +17,7 @@ from evtrack_ros.settings.source import SourceSettings
 from evtrack_ros.sources.reader import (
     NO_EVENTS,
     UTC_RANGE_US,
+    Counts,
     DamagedError,
     Reader,
     Run,
@@ -43,7 +44,9 @@ class Source:
         self._runs = self._readable_runs()
         self._first = next(self._runs, None)
         if self._first is None:
-            raise EvtrackError(f"{settings.source} holds no events")
+            raise EvtrackError(
+                f"{settings.source} holds no events" + f" ({self.counts})" * bool(str(self.counts))
+            )
         given = (settings.sensor_width, settings.sensor_height) if settings.sensor_width else None
         size = self._first.size or given or reader.size or self._measured_size()
         self.width, self.height = checked_size(*size)
@@ -96,18 +99,16 @@ class Source:
                     "events: it is damaged, or not sorted by time"
                 )
         yield from timeline.finish()
-        if self.counts.outside_events:
-            logger.warning(
-                "%s: dropped %d events outside the %dx%d sensor",
-                self._settings.source, self.counts.outside_events, *timeline.size,
-            )  # fmt: skip
+        if self.counts.dropped:
+            logger.warning("%s: %s", self._settings.source, self.counts)
 
     def _readable_runs(self) -> Generator[Run, None, None]:
         started = False
         try:
             for run in self._reader.runs():
-                started = True
-                yield run
+                started = started or self.live or len(run.events) > 0 or run.end_us is not None
+                if started:
+                    yield run
         except DamagedError as error:
             problem = f"{self._settings.source} is truncated or damaged ({error})"
             if not started:
@@ -116,10 +117,12 @@ class Source:
 
     def _measured_size(self) -> tuple[int, int]:
         width = height = 0
+        self._reader.counts = Counts()  # this pass must not count anything twice
         with suppress(DamagedError):  # reported when the events are read for use
-            for run in self._reader.runs():
-                width = max(width, int(run.events["x"].max()) + 1)
-                height = max(height, int((run.events["y_on"] & (ON_BIT - 1)).max()) + 1)
+            for events in (run.events for run in self._reader.runs() if len(run.events)):
+                width = max(width, int(events["x"].max()) + 1)
+                height = max(height, int((events["y_on"] & (ON_BIT - 1)).max()) + 1)
+        self._reader.counts = self.counts
         checked_size(width, height)
         logger.warning(
             "%s states no sensor size: took %dx%d from its events "
@@ -148,12 +151,7 @@ def _stretch(batches: Iterator[EventBatch], settings: SourceSettings) -> Iterato
         is_past_end = batch.end_us - zero_us >= end_us
         if is_past_end or kept is None:
             clock_us = np.maximum.accumulate(batch.t_us) - zero_us
-            first, stop = (
-                np.searchsorted(clock_us, [start_us, end_us])
-                if start_us
-                else (0, np.searchsorted(clock_us, end_us))
-            )
-            batch = _part(batch, int(first), int(stop))
+            batch = _part(batch, int((clock_us < start_us).sum()), int((clock_us < end_us).sum()))
         if len(batch) or not is_past_end:
             yield (kept := batch)
         if is_past_end:

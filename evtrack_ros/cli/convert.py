@@ -1,0 +1,47 @@
+"""`evtrack convert`: any source as a bag."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+from tqdm import tqdm
+
+from evtrack_ros.cli.options import add_source_options, settings_from
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.sources import open_source
+from evtrack_ros.sources.bag_writer import BagWriter
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_source_options(parser)
+    output = parser.add_mutually_exclusive_group(required=True)
+    output.add_argument("bag", nargs="?", type=Path, metavar="BAG", help="the folder to make")
+    output.add_argument("--output", "-o", type=Path, metavar="BAG", help="the same, as an option")
+    parser.add_argument("--topic", default="/events", help="the topic to write (default: /events)")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Write the source's events as a bag of EventBatch messages."""
+    settings, path, topic = (
+        settings_from(args),
+        args.bag or args.output,
+        "/" + args.topic.lstrip("/"),
+    )
+    if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", topic):
+        raise EvtrackError(f"{args.topic!r} is not a topic name, such as /left/events")
+    events = 0
+    with (
+        open_source(settings.source) as source,
+        BagWriter(path, topic, settings.replay.frame_id) as bag,
+        tqdm(total=100, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar,
+    ):
+        for batch in source:
+            bag.add(batch, source.utc_offset_us)
+            events += len(batch)
+            bar.update(int(100 * (source.progress or 0)) - bar.n)
+    print(f"wrote {events:,} events in {bag.messages:,} messages on {topic} to {path}")
+    if str(source.counts):
+        print(f"the source had {source.counts}")

@@ -1,0 +1,253 @@
+"""Reads events from NumPy and HDF5 files, a block at a time."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from evtrack_ros.errors import EvtrackError, require
+from evtrack_ros.settings.source import SourceSettings
+from evtrack_ros.sources import columns
+from evtrack_ros.sources.columns import BadRowError, Column, Layout
+from evtrack_ros.sources.decoding import RUN_EVENTS
+from evtrack_ros.sources.reader import DamagedError, Reader, Run, choose_stream, library_errors
+
+MAX_COLUMNS = 8  # an array with more on both axes is a picture or the like
+_METAVISION_FILTER = 0x8ECF
+
+
+class ArrayFile(Reader):
+    """Named arrays, among which the events are four columns, one array of records, or a matrix."""
+
+    def __init__(self, path: Path, settings: SourceSettings) -> None:
+        super().__init__()
+        self._path = path
+        try:
+            with library_errors(), self._opened() as (arrays, facts):
+                self._survey(arrays, facts, settings)
+        except DamagedError as error:
+            raise EvtrackError(f"{path} is truncated or damaged ({error})") from error
+
+    @abstractmethod
+    def _opened(self) -> AbstractContextManager[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+        """Give the file's arrays by name, and its attributes."""
+
+    def runs(self) -> Iterator[Run]:
+        with library_errors(), self._opened() as (arrays, _):
+            for first in range(0, self._rows, RUN_EVENTS):
+                block = self._block(arrays, first, self._indexes)
+                count = min(map(len, block))
+                self.progress = (first + count) / self._rows
+                try:
+                    yield from columns.checked_runs(
+                        [it[:count] for it in block], self._unit, self._offset_us
+                    )
+                except BadRowError as error:
+                    row, problem = error.args
+                    raise EvtrackError(f"{self._path}, event {first + row}: {problem}") from error
+                if count < min(RUN_EVENTS, self._rows - first):
+                    raise DamagedError(f"it ends after {first + count} of {self._rows} events")
+
+    def _survey(
+        self, arrays: Mapping[str, Any], facts: Mapping[str, Any], settings: SourceSettings
+    ) -> None:
+        streams = _streams(arrays)
+        absent = f"no t, x, y and p among its arrays ({', '.join(arrays)[:200] or 'none'})"
+        self._names, layout = streams[
+            choose_stream(self._path, streams, settings.event_topic, absent)
+        ]
+        shape = arrays[self._names[0]].shape
+        self._by_rows = len(shape) == 1 or shape[1] <= MAX_COLUMNS
+        self._rows = shape[0] if self._by_rows else shape[1]
+        if not self._rows:
+            raise EvtrackError(f"{self._path} holds no events")
+        if not layout:
+            count = shape[1] if self._by_rows else shape[0]
+            layout = columns.given_layout(settings, count) or columns.inferred_layout(
+                self._block(arrays, 0, tuple(range(count))), str(self._path)
+            )
+        self._indexes = layout.indexes
+        if len(self._names) > 1 and len({arrays[self._names[i]].shape for i in self._indexes}) > 1:
+            raise EvtrackError(f"{self._path}: the arrays t, x, y and p differ in length")
+
+        small = {
+            name.rpartition("/")[2]: it for name, it in arrays.items() if np.prod(it.shape) <= 2
+        }
+        known = {**facts, **small}
+        values = {
+            name: np.ravel(known[name][()] if name in small else known[name])
+            for name in known
+            if name in _FACTS
+        }
+        self.size = _stated_size(values)
+        self._offset_us = int(values["t_offset"][0]) if "t_offset" in values else 0
+        # DSEC and Metavision files, known by their indexes, are in microseconds by definition.
+        is_defined = {"ms_to_idx", "t_offset", "CD/events"} & set(arrays)
+        self._unit = (
+            settings.time_unit
+            or layout.unit
+            or ("us" if is_defined else "")
+            or columns.inferred_unit(self._block(arrays, 0, self._indexes)[0], str(self._path))
+        )
+
+    def _block(
+        self, arrays: Mapping[str, Any], first: int, indexes: tuple[int, ...]
+    ) -> list[Column]:
+        rows = slice(first, first + RUN_EVENTS)
+        if len(self._names) > 1:
+            return [arrays[self._names[index]][rows] for index in indexes]
+        array = arrays[self._names[0]]
+        if not self._by_rows:
+            return list(array[:, rows][list(indexes)])
+        table = array[rows]
+        return [table[table.dtype.names[i]] if table.dtype.names else table[:, i] for i in indexes]
+
+
+_FACTS = ("width", "height", "geometry", "sensor_resolution", "t_offset")
+
+
+def _streams(arrays: Mapping[str, Any]) -> dict[str, tuple[list[str], Layout | None]]:
+    """Find what could be events: the arrays that hold each stream, and its layout if named."""
+    named: dict[str, tuple[list[str], Layout | None]] = {}
+    matrices: dict[str, tuple[list[str], Layout | None]] = {}
+    groups = defaultdict(list)
+    for name, array in arrays.items():
+        if array.dtype.names and len(array.shape) == 1:
+            if layout := columns.named_layout(array.dtype.names):
+                named[name] = [name], layout
+        elif array.dtype.kind in "biuf" and len(array.shape) == 1:
+            groups[name.rpartition("/")[0]].append(name)
+        elif (
+            array.dtype.kind in "iuf"
+            and len(array.shape) == 2
+            and any(4 <= side <= MAX_COLUMNS for side in array.shape)
+        ):
+            matrices[name] = [name], None
+    for group, names in groups.items():
+        names = [name for name in names if not name.endswith("t_offset")]
+        if layout := columns.named_layout([name.rpartition("/")[2] for name in names]):
+            named[group or "/"] = names, layout
+    return named or {name: it for name, it in matrices.items() if "event" in name} or matrices
+
+
+def _stated_size(values: Mapping[str, Any]) -> tuple[int, int] | None:
+    if "width" in values and "height" in values:
+        return int(values["width"][0]), int(values["height"][0])
+    if "sensor_resolution" in values:
+        return int(values["sensor_resolution"][1]), int(values["sensor_resolution"][0])
+    found = re.search(r"(\d+)x(\d+)", str(values.get("geometry", "")))
+    return (int(found[1]), int(found[2])) if found else None
+
+
+class Hdf5File(ArrayFile):
+    """An HDF5 file: DSEC's, Metavision's, or any with arrays t, x, y and p."""
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+        h5py = require("h5py", "hdf5")
+        with suppress(ImportError):
+            import_module("hdf5plugin")  # registers Blosc, which DSEC uses, and other codecs
+        with h5py.File(self._path, "r") as file:
+            items: dict[str, Any] = {}
+            file.visititems(items.__setitem__)
+            arrays = {
+                n: it
+                for n, it in items.items()
+                if isinstance(it, h5py.Dataset) and it.shape is not None
+            }
+            for names, _ in _streams(arrays).values():
+                properties = arrays[names[0]].id.get_create_plist()
+                for code, *_ in map(properties.get_filter, range(properties.get_nfilters())):
+                    if not h5py.h5z.filter_avail(code):
+                        self._refuse_codec(code)
+            yield (
+                arrays,
+                {
+                    k: v
+                    for it in (file, *items.values())
+                    for k, v in it.attrs.items()
+                    if k in _FACTS
+                },
+            )
+
+    def _refuse_codec(self, code: int) -> None:
+        if code != _METAVISION_FILTER:
+            require("hdf5plugin", "hdf5")
+        codec = (
+            "Prophesee's ECF codec (hdf5_ecf)" if code == _METAVISION_FILTER else f"filter {code}"
+        )
+        raise EvtrackError(
+            f"{self._path} is compressed with {codec}: "
+            "install that HDF5 plugin and set HDF5_PLUGIN_PATH to its folder"
+        )
+
+
+class NumpyFile(ArrayFile):
+    """A .npy or .npz file."""
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+        with ExitStack() as stack:
+            if stack.enter_context(self._path.open("rb")).read(2) != b"PK":
+                yield (
+                    {"events": _StoredArray(lambda: stack.enter_context(self._path.open("rb")))},
+                    {},
+                )
+                return
+            archive = stack.enter_context(zipfile.ZipFile(self._path))
+
+            def member(name: str) -> _StoredArray:
+                return _StoredArray(lambda: stack.enter_context(archive.open(name)))
+
+            yield {it[:-4]: member(it) for it in archive.namelist() if it.endswith(".npy")}, {}
+
+
+class _StoredArray:
+    """An array in NumPy's format that is sliced like an HDF5 data set.
+
+    `numpy.load` reads an archive's member whole, and refuses a file that is cut short.
+    """
+
+    def __init__(self, open_file: Callable[[], IO[bytes]]) -> None:
+        self._open_file, file = open_file, open_file()
+        layout: Any = np.lib.format
+        is_first_version = layout.read_magic(file) == (1, 0)
+        read_header = (
+            layout.read_array_header_1_0 if is_first_version else layout.read_array_header_2_0
+        )
+        self.shape, self._is_transposed, self.dtype = read_header(file)
+        self._start = file.tell()
+        self._files = {0: file}  # one for each column, as a compressed file only seeks forward
+
+    def __getitem__(self, key: Any) -> Column:
+        if key == ():
+            return self._read(0, 0, int(np.prod(self.shape)))
+        is_along_rows = isinstance(key, slice)
+        length, width = (*(self.shape if is_along_rows else self.shape[::-1]), 1)[:2]
+        first, stop, _ = (key if is_along_rows else key[1]).indices(length)
+        if len(self.shape) == 1:
+            return self._read(0, first, stop - first)
+        if is_along_rows != self._is_transposed:  # each event's values are side by side
+            values = self._read(0, first * width, (stop - first) * width)
+            table = values[: len(values) // width * width].reshape(-1, width)
+        else:
+            parts = [self._read(i, i * length + first, stop - first) for i in range(width)]
+            table = np.stack([part[: len(parts[-1])] for part in parts]).T
+        return table if is_along_rows else table.T
+
+    def _read(self, column: int, first: int, count: int) -> Column:
+        if column not in self._files:
+            self._files[column] = self._open_file()
+        file = self._files[column]
+        file.seek(self._start + first * self.dtype.itemsize)
+        data = file.read(count * self.dtype.itemsize)
+        return np.frombuffer(data, self.dtype, len(data) // self.dtype.itemsize)

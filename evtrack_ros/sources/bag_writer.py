@@ -1,0 +1,110 @@
+"""Writes batches as a rosbag2 folder of evtrack_ros/EventBatch messages, without ROS."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from evtrack_ros.errors import EvtrackError, require
+from evtrack_ros.events import EventBatch
+from evtrack_ros.sources.bags import UTC_STAMPS_KEY
+from evtrack_ros.sources.timeline import cut_by_time
+
+MESSAGE_TYPE = "evtrack_ros/msg/EventBatch"
+# msg/EventBatch.msg, which a pip install does not have. A test holds the two equal.
+MESSAGE_FIELDS = """\
+std_msgs/Header header
+uint64 sequence
+int64 start_us
+int64 end_us
+uint32 epoch
+uint32 width
+uint32 height
+bool live
+bool last
+uint8[] events
+"""
+MESSAGE_SPAN_US = 10_000  # short enough for smooth playback
+HISTORY_DEPTH = 1000  # `ros2 bag play` offers what was recorded, and its default of 10 loses data
+_BAG_VERSION = 8  # the oldest that the library writes; Jazzy and later read it
+
+
+class BagWriter:
+    """A new, compressed bag. Leaving the block, for whatever reason, makes it whole."""
+
+    def __init__(self, path: Path, topic: str, frame_id: str) -> None:
+        bags, types = require("rosbags.rosbag2", "bags"), require("rosbags.typesys", "bags")
+        qos = require("rosbags.interfaces", "bags")
+        if path.exists():
+            raise EvtrackError(f"{path} exists already: a bag needs a new folder")
+        self._store = types.get_typestore(types.Stores.ROS2_JAZZY)
+        self._store.register(types.get_types_from_msg(MESSAGE_FIELDS, MESSAGE_TYPE))
+        self._writer = bags.Writer(
+            path, version=_BAG_VERSION, storage_plugin=bags.StoragePlugin.MCAP
+        )
+        self._writer.set_compression(bags.CompressionMode.STORAGE, bags.CompressionFormat.ZSTD)
+        self._writer.open()
+        unset = qos.QosTime(0, 0)
+        profile = qos.Qos(
+            history=qos.QosHistory.KEEP_LAST,
+            depth=HISTORY_DEPTH,
+            reliability=qos.QosReliability.RELIABLE,
+            durability=qos.QosDurability.VOLATILE,
+            deadline=unset,
+            lifespan=unset,
+            liveliness=qos.QosLiveliness.AUTOMATIC,
+            liveliness_lease_duration=unset,
+            avoid_ros_namespace_conventions=False,
+        )
+        self._connection = self._writer.add_connection(
+            topic, MESSAGE_TYPE, typestore=self._store, offered_qos_profiles=[profile]
+        )
+        self._frame_id = frame_id
+        self.messages = 0
+        self._previous: EventBatch | None = None
+        self._stamp_us = self._offset_us = 0
+
+    def __enter__(self) -> BagWriter:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if (it := self._previous) is not None and not it.last:
+            self._write(replace(it, events=it.events[:0], start_us=it.end_us, last=True))
+        self._writer.close()
+
+    def add(self, batch: EventBatch, utc_offset_us: int | None) -> None:
+        """Write a batch. Stamps are UTC where it is known, or else start at the sensor's time."""
+        if self._previous is None:
+            self._offset_us = max(utc_offset_us or 0, -batch.start_us)
+            if utc_offset_us is not None:
+                self._writer.set_custom_data(UTC_STAMPS_KEY, "true")
+        elif utc_offset_us is not None and batch.end_us + utc_offset_us >= self._stamp_us:
+            self._offset_us = utc_offset_us
+        elif batch.epoch != self._previous.epoch:  # playback goes straight on over a jump
+            self._offset_us = self._stamp_us - batch.start_us
+        for piece in cut_by_time(batch, MESSAGE_SPAN_US):
+            self._write(piece)
+
+    def _write(self, batch: EventBatch) -> None:
+        self._stamp_us = max(self._stamp_us + 1, batch.end_us + self._offset_us)
+        seconds, microseconds = divmod(self._stamp_us, 1_000_000)
+        if seconds >= 2**31:
+            raise EvtrackError(f"the time {batch.end_us} us is beyond the range of a ROS stamp")
+        types = self._store.types
+        stamp = types["builtin_interfaces/msg/Time"](seconds, microseconds * 1000)
+        message = types[MESSAGE_TYPE](
+            header=types["std_msgs/msg/Header"](stamp, self._frame_id),
+            sequence=self.messages,
+            live=False,
+            events=batch.events.view(np.uint8),
+            **{
+                it: getattr(batch, it)
+                for it in ("start_us", "end_us", "epoch", "width", "height", "last")
+            },
+        )
+        data = self._store.serialize_cdr(message, MESSAGE_TYPE)
+        self._writer.write(self._connection, self._stamp_us * 1000, data)
+        self.messages += 1
+        self._previous = batch

@@ -1,0 +1,201 @@
+"""Reads the event topic of a ROS 1 or ROS 2 bag."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import EVENT, MAX_BATCH_EVENTS, MAX_BATCH_SPAN_US
+from evtrack_ros.settings import read_yaml
+from evtrack_ros.sources.bag_storage import (
+    ZSTD_MAGIC,
+    decompressor,
+    open_storage,
+)
+from evtrack_ros.sources.clock import SensorClock
+from evtrack_ros.sources.decoding import MAX_TIME_US, runs_from_columns
+from evtrack_ros.sources.packets import PacketStream, message_size
+from evtrack_ros.sources.reader import (
+    UTC_RANGE_US,
+    Counts,
+    DamagedError,
+    Reader,
+    Run,
+    choose_stream,
+    library_errors,
+)
+from evtrack_ros.sources.wire import MalformedError, Message
+
+logger = logging.getLogger(__name__)
+
+UTC_STAMPS_KEY = "stamps_are_utc"  # in the metadata of a bag that `evtrack convert` wrote
+_DATA_SUFFIXES = (".mcap", ".db3", ".zstd")
+
+
+class EventArrayStream:
+    """Reads messages that list each event as (uint16 x, uint16 y, time ts, bool polarity)."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.stamp_ns = 0
+
+    def read(self, message: Message) -> list[Run]:
+        """Decode a serialised message."""
+        self.stamp_ns = message.header()
+        height, width, count = message.take("<III")
+        size = message_size(width, height) if width or height else None
+        stride = 13 if message.ros1 else 16
+        if not count:
+            return []
+        if count > MAX_BATCH_EVENTS or message.at + stride * (count - 1) + 13 > len(message.data):
+            raise MalformedError("an array is longer than its message")
+
+        def field(kind: str, at: int) -> NDArray[Any]:
+            return np.ndarray(count, kind, message.data, message.at + at, (stride,))
+
+        x, y = field("<u2", 0), field("<u2", 2)
+        if not message.ros1:  # CDR aligns each field, so later events start two bytes early
+            x, y = np.append(x[0], field("<u2", -2)[1:]), np.append(y[0], field("<u2", 0)[1:])
+        t_us = field("<u4", 4).astype(np.int64) * 1_000_000 + field("<u4", 8) // 1000
+        return [run._replace(size=size) for run in runs_from_columns(t_us, x, y, field("u1", 12))]
+
+
+class EventBatchStream:
+    """Reads evtrack_ros/EventBatch."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.stamp_ns = 0
+        self.live = False
+        self._counts = counts
+        self._next: tuple[int, int] | None = None  # the sequence number and epoch to expect
+
+    def read(self, message: Message) -> list[Run]:
+        """Decode a serialised message."""
+        self.stamp_ns = message.header()
+        fields = message.take("<QqqIII??", 8)
+        sequence, start_us, end_us, epoch, width, height, self.live, last = fields
+        size, (at, end) = message_size(width, height), message.span()
+        count, spare = divmod(end - at, EVENT.itemsize)
+        if spare or count > MAX_BATCH_EVENTS:
+            raise MalformedError(f"{end - at} bytes of events")
+        if abs(start_us) > MAX_TIME_US or not 0 <= end_us - start_us <= MAX_BATCH_SPAN_US:
+            raise MalformedError("times beyond any clock's range")
+        restart = self._next is None or sequence < self._next[0] or epoch != self._next[1]
+        if self._next:
+            self._counts.lost_packets += max(0, sequence - self._next[0])
+        self._next = None if last else (sequence + 1, epoch)
+        events = np.frombuffer(bytearray(memoryview(message.data)[at:end]), EVENT)
+        return [Run(events, start_us, size, restart, end_us)]
+
+
+Stream = PacketStream | EventArrayStream | EventBatchStream
+STREAMS: dict[str, Callable[[Counts], Stream]] = {
+    "event_camera_msgs/EventPacket": PacketStream,
+    "event_array_msgs/EventArray": PacketStream,
+    "dvs_msgs/EventArray": EventArrayStream,
+    "dv_ros_msgs/EventArray": EventArrayStream,
+    "prophesee_event_msgs/EventArray": EventArrayStream,
+    "evtrack_ros/EventBatch": EventBatchStream,
+}
+
+
+class Bag(Reader):
+    """A rosbag2 folder, one of its data files, or a ROS 1 bag."""
+
+    def __init__(self, path: Path, topic: str) -> None:
+        super().__init__()
+        self._files, topics, self._stamps_are_utc = _contents(path)
+        self._topic = choose_stream(
+            path,
+            [name for name, kind in topics.items() if kind.replace("/msg/", "/") in STREAMS],
+            topic,
+            absent=f"its topics are {', '.join(f'{n} ({k})' for n, k in topics.items()) or 'none'}",
+        )
+        self._type = topics[self._topic]
+        self._clock = SensorClock()
+
+    @property
+    def utc_offset_us(self) -> int | None:
+        return self._clock.offset_ns // 1000 if self._clock.ready else None
+
+    def runs(self) -> Iterator[Run]:
+        stream = STREAMS[self._type.replace("/msg/", "/")](self.counts)
+        is_ros1 = "/msg/" not in self._type
+        for data in self._messages():
+            try:
+                runs = stream.read(Message(data, ros1=is_ros1))
+            except MalformedError:
+                self.counts.malformed_packets += 1
+                continue
+            # A replay's stamps tell when it was played, not when it was recorded.
+            is_replay = isinstance(stream, EventBatchStream) and not stream.live
+            if runs and (self._stamps_are_utc or not is_replay):
+                self._set_clock(runs, stream.stamp_ns)
+            yield from runs
+
+    def _set_clock(self, runs: list[Run], stamp_ns: int) -> None:
+        last = runs[-1]
+        if runs[0].restart:
+            self._clock.reset()
+        if stamp_ns // 1000 not in UTC_RANGE_US:
+            return
+        if last.end_us is not None:
+            self._clock.observe(last.end_us, stamp_ns)
+        elif len(last.events):
+            self._clock.observe(last.start_us + int(last.events["offset_us"][-1]), stamp_ns)
+
+    def _messages(self) -> Iterator[bytes]:
+        for number, path in enumerate(self._files):
+            try:
+                for data, share in open_storage(path).messages(self._topic):
+                    self.progress = (number + share) / len(self._files)
+                    if data.startswith(ZSTD_MAGIC):  # rosbag2 can compress each message
+                        with library_errors():
+                            data = decompressor("zstd").decompress(data)
+                    yield data
+            except DamagedError as error:
+                if path == self._files[-1]:
+                    raise
+                logger.warning("%s is truncated or damaged (%s): going on after it", path, error)
+
+
+def _contents(path: Path) -> tuple[list[Path], dict[str, str], bool]:
+    """Return a bag's data files in order, its topics' types, and whether it says it is in UTC."""
+    metadata = path / "metadata.yaml"
+    if metadata.is_file():
+        with suppress(
+            EvtrackError, LookupError, TypeError, AttributeError
+        ):  # the files say as much
+            about = read_yaml(metadata)["rosbag2_bagfile_information"]
+            files = [path / Path(name).name for name in about["relative_file_paths"]]
+            used = [it for it in about["topics_with_message_count"] if it["message_count"]]
+            topics = {it["topic_metadata"]["name"]: it["topic_metadata"]["type"] for it in used}
+            if files and topics:
+                return files, topics, UTC_STAMPS_KEY in (about.get("custom_data") or {})
+    files, topics, damage = _data_files(path) if path.is_dir() else [path], {}, None
+    for file in files:
+        try:
+            topics |= open_storage(file).topics()
+        except DamagedError as error:
+            damage = error
+    if damage and not topics:
+        raise EvtrackError(f"{path} is truncated or damaged ({damage})")
+    return files, topics, False
+
+
+def _data_files(folder: Path) -> list[Path]:
+    """List the data files of a folder whose metadata was never written, as after a power cut."""
+    found = {it for it in folder.iterdir() if it.suffix in _DATA_SUFFIXES}
+    files = [it for it in found if it.with_suffix("") not in found]  # not yet fully compressed
+    if not files:
+        bags = ", ".join(str(it.parent) for it in sorted(folder.glob("*/metadata.yaml")))
+        fix = f"give one of {bags}" if bags else "it has no .mcap or .db3 file"
+        raise EvtrackError(f"{folder} is a folder, but not a bag: {fix}")
+    return sorted(files, key=lambda it: re.sub(r"\d+", lambda n: n[0].zfill(20), it.name))

@@ -1,0 +1,164 @@
+"""Prophesee, CenturyArks, Lucid and iniVation cameras, through the neuromorphic-drivers library."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import fields
+from typing import Any
+
+from evtrack_ros.errors import EvtrackError, require
+from evtrack_ros.settings.source import SourceSettings
+from evtrack_ros.sources.clock import SensorClock
+from evtrack_ros.sources.decoding import Decoder, runs_from_columns
+from evtrack_ros.sources.reader import NO_EVENTS, Reader, Run
+
+logger = logging.getLogger(__name__)
+
+POLL_S = 0.02  # how long to wait for events before letting the clock run on without them
+QUIET_LAG_US = 50_000  # how far the clock then stays behind, for events that are under way
+RECONNECT_S = 0.5
+MAX_DELAY_S = 1.0  # older data in the driver's queue is shed
+RATE_PERIOD_US = 200  # the longest period that the sensors' rate limiters count over
+# These send plain EVT3, which we decode ourselves. The library decodes for the others.
+_EVT3_MODELS = ("prophesee_evk3_hd", "prophesee_evk4", "centuryarks_vga")
+_UDEV_FIX = "install its udev rule with `neuromorphic-drivers-install-udev-rules`, then replug it"
+
+
+class Camera(Reader):
+    """A camera, found by its serial number or as the only one. It reconnects when unplugged."""
+
+    live = True
+
+    def __init__(self, serial: str, settings: SourceSettings) -> None:
+        super().__init__()
+        self._library = require("neuromorphic_drivers", "camera")
+        self._serial, self._settings = serial, settings
+        self._clock = SensorClock()
+
+    @property
+    def utc_offset_us(self) -> int | None:
+        return self._clock.offset_ns // 1000 if self._clock.ready else None
+
+    def runs(self) -> Iterator[Run]:
+        device = self._connect()
+        while True:
+            try:
+                with closing(device):
+                    yield from self._stream(device)
+            except RuntimeError as error:
+                logger.warning("lost camera %s (%s): waiting for it", self._serial, error)
+            device = None
+            while device is None:
+                retry_at = time.monotonic() + RECONNECT_S
+                while time.monotonic() < retry_at:
+                    time.sleep(POLL_S)
+                    yield self._quiet()
+                try:
+                    device = self._connect()
+                except EvtrackError as error:
+                    logger.debug("%s", error)
+            logger.warning("camera %s is back", self._serial)
+
+    def _connect(self) -> Any:
+        listed = self._find()
+        model = listed.name.name.lower()
+        configuration = self._configuration(getattr(self._library, model), listed.name.value)
+        try:
+            device = self._library.open(
+                configuration,
+                iterator_timeout=POLL_S,
+                raw=model in _EVT3_MODELS,
+                serial=listed.serial,
+            )
+        except RuntimeError as error:
+            raise EvtrackError(
+                f"cannot open {listed.name.value} {listed.serial}: {error}"
+            ) from error
+        try:
+            if self._settings.biases:  # their ranges are known only to the open device
+                _set_biases(configuration.biases, device.biases_bounds(), self._settings.biases)
+                device.update_configuration(configuration)
+        except (EvtrackError, RuntimeError) as error:
+            device.close()
+            raise EvtrackError(f"{listed.name.value}: {error}") from error
+        self._serial = listed.serial
+        return device
+
+    def _find(self) -> Any:
+        try:
+            listed = self._library.list_devices()
+        except RuntimeError as error:
+            raise EvtrackError(f"found no camera: USB is not available here ({error})") from error
+        matching = [it for it in listed if it.serial and self._serial in ("", it.serial)]
+        if len(matching) == 1:
+            return matching[0]
+        found = "; ".join(f"{it.name.value} {it.serial or f'({it.error})'}" for it in listed)
+        if matching:
+            raise EvtrackError(f"choose one camera with camera:SERIAL: found {found}")
+        wanted = f"camera {self._serial}" if self._serial else "usable camera"
+        if not listed:
+            models = ", ".join(name.value for name in self._library.Name)
+            raise EvtrackError(f"found no {wanted}: check the cable; known models are {models}")
+        is_denied = any("access" in (it.error or "").lower() for it in listed)
+        raise EvtrackError(f"found no {wanted}, only {found}" + f": {_UDEV_FIX}" * is_denied)
+
+    def _configuration(self, model: Any, name: str) -> Any:
+        configuration = model.Configuration()
+        if hasattr(model, "ReadoutFramesPerSecond"):  # the default of 100 would hide rotors
+            configuration.readout_frames_per_second = model.ReadoutFramesPerSecond.VARIABLE5000
+        if limit_mev_s := self._settings.rate_limit_mev_s:
+            if not hasattr(model, "RateLimiter"):
+                raise EvtrackError(f"the {name} has no rate limiter: set rate_limit_mev_s to 0")
+            per_period = max(1, round(limit_mev_s * RATE_PERIOD_US))
+            configuration.rate_limiter = model.RateLimiter(RATE_PERIOD_US, per_period)
+        return configuration
+
+    def _stream(self, device: Any) -> Iterator[Run]:
+        decoder, properties = Decoder("evt3"), device.properties()
+        self._clock.reset()
+        yield Run(NO_EVENTS, 0, (properties.width, properties.height), restart=True)
+        for status, packet in device:
+            runs = list(self._decoded(decoder, status.ring, packet)) if status.ring else []
+            if runs:
+                last_us = runs[-1].start_us + int(runs[-1].events["offset_us"][-1])
+                self._clock.observe(last_us, round(status.system_time * 1e9))
+            if status.ring and status.delay() > MAX_DELAY_S and status.ring.backlog:
+                self.counts.lost_packets += status.ring.backlog
+                device.clear_backlog(0)
+                decoder.forget()
+            yield from runs or [self._quiet()]
+
+    def _decoded(self, decoder: Decoder, ring: Any, packet: Any) -> Iterator[Run]:
+        if isinstance(packet, bytes):
+            at = 0
+            for overflow_at in ring.overflow_indices or ():
+                yield from decoder.decode(packet, at, overflow_at)
+                decoder.forget()
+                self.counts.lost_packets += 1
+                at = overflow_at
+            yield from decoder.decode(packet, at)
+        elif packet is not None and (events := packet.polarity_events) is not None:
+            if packet.polarity_events_overflow_indices is not None:
+                self.counts.lost_packets += len(packet.polarity_events_overflow_indices)
+            yield from runs_from_columns(events["t"], events["x"], events["y"], events["on"])
+
+    def _quiet(self) -> Run:
+        now_us = self._clock.sensor_us(time.time_ns()) - QUIET_LAG_US if self._clock.ready else None
+        return Run(NO_EVENTS, 0, end_us=now_us)
+
+
+def _set_biases(biases: Any, bounds: Any, assignments: tuple[str, ...]) -> None:
+    names = [item.name for item in fields(bounds)]
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if name not in names:
+            raise EvtrackError(f"there is no bias {name!r}, only {', '.join(names)}")
+        low, high = getattr(bounds, name).minimum, getattr(bounds, name).maximum
+        if not (text.removeprefix("-").isdecimal() and low <= int(text) <= high):
+            raise EvtrackError(
+                f"bias {name} must be a whole number from {low} to {high}, not {text!r}"
+            )
+        setattr(biases, name, int(text))
