@@ -73,7 +73,7 @@ def _covers(box: Track, x: float, y: float) -> bool:
 
 
 def _draw_trail(pen: ImageDraw.ImageDraw, points: list[tuple[float, float]], box: Track) -> None:
-    for piece in range(TRAIL_PIECES):
+    for piece in range(TRAIL_PIECES if len(points) > 1 else 0):
         first, last = (len(points) * edge // TRAIL_PIECES for edge in (piece, piece + 1))
         opacity = 220 * (piece + 1) // TRAIL_PIECES
         pen.line(points[first : last + 1], (*track_colour(box.id), opacity), 2)

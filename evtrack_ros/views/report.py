@@ -40,19 +40,15 @@ class Report(RunOutput):
         self._source_name = source_name
         self._settings = settings
         self._history = History()
-        self._complete = False
 
-    def add(self, batch: EventBatch, frames: list[TrackFrame]) -> None:
-        """Take a batch and the frames whose windows it closed."""
+    def _add(self, batch: EventBatch, frames: list[TrackFrame]) -> None:
         self._history.add_events(batch)
         for frame in frames:
             self._history.add_tracks(frame)
-        self._complete = batch.last
 
-    def _finish(self) -> None:
-        if self._history.activity.size:
-            # A file's name need not be valid text.
-            self._partial.write_text(self._page(), encoding="utf-8", errors="replace")
+    def _finish(self, latest: EventBatch) -> None:
+        # A file's name need not be valid text.
+        self._partial.write_text(self._page(), encoding="utf-8", errors="replace")
 
     def _page(self) -> str:
         history, tracks = self._history, self._history.foremost()
@@ -83,7 +79,7 @@ class Report(RunOutput):
 
     def _notes(self, shown: int) -> Iterable[str]:
         history = self._history
-        if not self._complete:
+        if self.interrupted:
             yield "The run was stopped before the source ended. This page covers it up to then."
         if not history.track_count:
             yield "Nothing was tracked. The filter stages below show where the events went."

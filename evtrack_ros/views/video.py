@@ -40,15 +40,12 @@ class Video(RunOutput):
         self._due_us = 0
         self._stream: Any = None
 
-    def add(self, batch: EventBatch, frames: list[TrackFrame]) -> None:
-        """Take a batch and the frames whose windows it closed."""
-        if batch.epoch != self._epoch:
-            if not len(batch):
-                return
+    def _add(self, batch: EventBatch, frames: list[TrackFrame]) -> None:
+        if batch.epoch != self._epoch and len(batch):
             self._epoch, self._due_us = batch.epoch, int(batch.t_us[0]) + self._step_us
         waiting = deque(frame for frame in frames if frame.epoch == batch.epoch)
         shown = 0
-        if self._due_us <= batch.end_us:
+        if batch.epoch == self._epoch and self._due_us <= batch.end_us:
             clock_us = np.maximum.accumulate(batch.t_us)
             for due_us in range(self._due_us, batch.end_us + 1, self._step_us):
                 until = int(np.searchsorted(clock_us, due_us))
@@ -62,7 +59,6 @@ class Video(RunOutput):
         self._picture.add_events(replace(batch, events=batch.events[shown:]))
         for frame in waiting:
             self._picture.add_tracks(frame)
-        self._latest = batch
 
     def _shoot(self, batch: EventBatch) -> None:
         image = self._picture.draw(max(1, SIZE_PX // max(batch.width, batch.height)))
@@ -78,8 +74,7 @@ class Video(RunOutput):
         frame = self._av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
         self._stream.container.mux(self._stream.encode(frame))
 
-    def _finish(self) -> None:
-        if self._epoch is not None:
-            self._shoot(self._latest)  # the end of the run, which may be its only picture
-            with self._stream.container as container:
-                container.mux(self._stream.encode())
+    def _finish(self, latest: EventBatch) -> None:
+        self._shoot(latest)  # the end of the run, which may be its only picture
+        with self._stream.container as container:
+            container.mux(self._stream.encode())

@@ -80,6 +80,14 @@ def test_a_box_keeps_up_with_the_events_and_goes_when_tracks_stop_coming():
     assert not drawn(picture)
 
 
+def test_a_hovering_track_has_a_box_and_no_trail():
+    picture = Picture(ViewSettings())
+    for t_us in (0, 10_000):
+        picture.add_tracks(frame(t_us, Track(1, 100, 200, 0, 0, 40, 20)))
+    picture.add_events(events(10_000, 0, 470))
+    assert max(y for _, y in drawn(picture)) == 215
+
+
 def test_absurd_tracks_are_drawn_without_harm():
     picture = Picture(ViewSettings())
     for t_us, x in enumerate([1e30, -1e30, 1e30, 100, 100]):

@@ -19,9 +19,7 @@ from evtrack_ros.views.history import MAX_BINS, MAX_POINTS, MAX_TRACKS, History
 from evtrack_ros.views.report import Report
 
 START_US = 5_000_000
-BATCH = EventBatch.from_arrays(
-    [START_US] * 9, [30] * 9, [20] * 9, [1] * 9, width=64, height=48, last=True
-)
+BATCH = EventBatch.from_arrays([START_US] * 9, [30] * 9, [20] * 9, [1] * 9, width=64, height=48)
 
 
 def frame(window, *tracks, window_us=10_000, **fields):
@@ -82,7 +80,7 @@ def test_names_stay_text(tmp_path):
 def test_ctrl_c_leaves_a_page_that_says_so(tmp_path):
     path = tmp_path / "run.html"
     with pytest.raises(KeyboardInterrupt), Report(path, "camera", Settings()) as report:
-        report.add(EventBatch(BATCH.events, START_US, START_US, 64, 48), list(flight()))
+        report.add(BATCH, list(flight()))
         raise KeyboardInterrupt
     assert "stopped before the source ended" in path.read_text()
     assert len(table(path.read_text(), "tracks")) == 2
