@@ -48,7 +48,7 @@ def draw_tracks(
 
 
 def draw_status(image: Image.Image, frame: TrackFrame | None, t_us: int) -> None:
-    """Write the sensor's time, and what became of the latest window's events."""
+    """Write the time, and what became of the latest window's events."""
     parts, colour = [f"{t_us / 1e6:.2f} s"], TEXT
     if frame is None:
         parts.append("waiting for tracks")

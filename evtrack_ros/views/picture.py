@@ -41,6 +41,7 @@ class Picture:
 
     def __init__(self, settings: ViewSettings) -> None:
         self.settings = settings
+        self.zero_us = 0  # the sensor time that the picture's clock shows as 0
         self._batches: deque[EventBatch] = deque()
         self._events = 0
         self._frame: TrackFrame | None = None
@@ -81,7 +82,7 @@ class Picture:
             frame = None
         if frame:
             draw_tracks(image, frame, self.trails, latest.end_us, scale)
-        draw_status(image, frame, latest.end_us)
+        draw_status(image, frame, latest.end_us - self.zero_us)
         return image
 
     def _event_image(self) -> Image.Image:

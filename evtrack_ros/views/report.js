@@ -70,13 +70,15 @@ function addLine(parent, track, points) {
 
 function drawPaths(present) {
   const pixel = 1 / byId("map").getScreenCTM().a; // one pixel of the screen, in those of the sensor
+  const { width, height } = byId("map").viewBox.baseVal;
+  const clamp = (value, limit) => Math.max(14 * pixel, Math.min(value, limit - 4 * pixel));
   byId("paths").replaceChildren();
   for (const { track, points } of present) {
     const group = addLine(byId("paths"), track, points.map(({ x, y }) => `${x},${y}`));
     if (present.length > CROWD && track !== shown.chosen) continue;
     const { x, y } = points.at(-1);
-    const side = x > byId("map").viewBox.baseVal.width / 2 ? -1 : 1;
-    const label = { x: x + side * 7 * pixel, y: Math.max(y - 7 * pixel, 14 * pixel) };
+    const side = x > width / 2 ? -1 : 1;
+    const label = { x: clamp(x, width) + side * 7 * pixel, y: clamp(y - 7 * pixel, height) };
     const anchor = side > 0 ? "start" : "end";
     add(group, "circle", { cx: x, cy: y, r: 4 * pixel });
     add(group, "text", { ...label, "font-size": 14 * pixel, "text-anchor": anchor }, track.id);

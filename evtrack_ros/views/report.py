@@ -130,6 +130,7 @@ def _track_row(track: TrackHistory) -> str:
         f"{from_s:.3f}",
         f"{to_s:.3f}",
         f"{to_s - from_s:.3f}",
+        f"{track.drone_windows / track.windows:.0%}",
         f"{track.primary_windows / track.windows:.0%}",
         f"{track.coasting_windows / track.windows:.0%}",
         f"{track.speed_sum_px_s / track.windows:.0f}",

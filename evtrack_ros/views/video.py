@@ -38,11 +38,14 @@ class Video(RunOutput):
         self._picture = Picture(view)
         self._epoch: int | None = None
         self._due_us = 0
+        self._pictures = 0
         self._stream: Any = None
 
     def _add(self, batch: EventBatch, frames: list[TrackFrame]) -> None:
         if batch.epoch != self._epoch and len(batch):
-            self._epoch, self._due_us = batch.epoch, int(batch.t_us[0]) + self._step_us
+            first_us, elapsed_us = int(batch.t_us[0]), self._pictures * self._step_us
+            self._epoch, self._due_us = batch.epoch, first_us + self._step_us
+            self._picture.zero_us = first_us - elapsed_us
         waiting = deque(frame for frame in frames if frame.epoch == batch.epoch)
         shown = 0
         if batch.epoch == self._epoch and self._due_us <= batch.end_us:
@@ -73,6 +76,7 @@ class Video(RunOutput):
             image = ImageOps.pad(image, self._size, Image.Resampling.NEAREST, BACKGROUND)
         frame = self._av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
         self._stream.container.mux(self._stream.encode(frame))
+        self._pictures += 1
 
     def _finish(self, latest: EventBatch) -> None:
         self._shoot(latest)  # the end of the run, which may be its only picture
