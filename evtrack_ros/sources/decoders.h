@@ -28,7 +28,8 @@ typedef struct {
     uint32_t vector; /* where the next mask starts, with its polarity at bit 31 */
 } Decoder;
 
-/* A decoder reads whole words, writes at most `room` events and returns the bytes that it used. */
+/* A decoder reads whole words and returns the bytes that it used. It writes at most `room` events,
+ * which is WORD_EVENTS or more. */
 #define DECODER(name) \
     size_t decode_##name(Decoder *d, const uint8_t *data, size_t size, Event *out, size_t room)
 

@@ -10,14 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.events import EVENT
+from evtrack_ros.events import EVENT, MAX_BATCH_SPAN_US
 from evtrack_ros.native import load_library
 from evtrack_ros.sources.reader import Run
 
 LIBRARY = load_library("libdecoders", __file__)
-
-# The layout that libraries hand us events in, and that other layouts are converted to.
-RECORD = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("on", "u1")])
 
 # Time may step this far either way and still be the same clock. Sensors and drivers reorder
 # events by a few tens of milliseconds at most.
@@ -26,6 +23,11 @@ MAX_TIME_US = 2**62  # leaves room for arithmetic in 64 bits
 RUN_EVENTS = 1 << 17  # stays in the processor's cache
 EVT2_PERIOD_US, EVT3_PERIOD_US = 1 << 34, 1 << 24
 _WORD_EVENTS, _SEEN_HIGH = 32, 1  # as in decoders.h
+_ABSURD_TIME = "event times are beyond any clock's range"
+
+_pack_columns = LIBRARY.pack_columns
+_pack_columns.argtypes = (*[ctypes.c_void_p] * 4, ctypes.c_int64, ctypes.c_void_p, ctypes.c_size_t)
+_pack_columns.restype = None
 
 
 class _State(ctypes.Structure):
@@ -90,7 +92,7 @@ class Decoder:
             at += used
             if state.count:
                 if abs(state.start_us) > MAX_TIME_US:
-                    raise EvtrackError("event times are beyond any clock's range")
+                    raise EvtrackError(_ABSURD_TIME)
                 yield Run(events[: state.count], state.start_us)
             if state.leap_us >= 0:
                 state.high_us, state.low_us = self._place_leap(state.leap_us), 0
@@ -104,6 +106,17 @@ def runs_from_columns(
     t_us: NDArray[Any], x: NDArray[Any], y: NDArray[Any], on: NDArray[Any]
 ) -> Iterator[Run]:
     """Pack one array per field. The coordinates must fit 16 bits."""
-    records = np.empty(len(t_us), RECORD)
-    records["t"], records["x"], records["y"], records["on"] = t_us, x, y, on
-    return Decoder("record").decode(records.tobytes())
+    if not len(t_us):
+        return
+    start_us, end_us = int(t_us.min()), int(t_us.max())
+    if max(-start_us, end_us) > MAX_TIME_US:
+        raise EvtrackError(_ABSURD_TIME)
+    if end_us - start_us > MAX_BATCH_SPAN_US:
+        for half in (slice(len(t_us) // 2), slice(len(t_us) // 2, None)):
+            yield from runs_from_columns(t_us[half], x[half], y[half], on[half])
+        return
+    kinds = np.int64, np.uint16, np.uint16, np.bool_
+    columns = [np.require(it, kind, "CA") for it, kind in zip((t_us, x, y, on), kinds, strict=True)]
+    events = np.empty(len(t_us), EVENT)
+    _pack_columns(*(it.ctypes.data for it in columns), start_us, address(events), len(events))
+    yield Run(events, start_us)

@@ -2,6 +2,7 @@
  * Words of other types (triggers, vendor data, padding) are skipped wherever they stand. */
 #include "decoders.h"
 
+enum { PLACED = SEEN_HIGH | SEEN_LOW | SEEN_ROW };
 enum { EVT2_ON = 1, EVT2_TIME_HIGH = 8 };
 enum {
     EVT3_ROW = 0,
@@ -65,45 +66,83 @@ static size_t evt21(Decoder *d, const uint8_t *data, size_t size, Event *out, si
 DECODER(evt21) { return evt21(d, data, size, out, room, 4); }
 DECODER(evt21_legacy) { return evt21(d, data, size, out, room, 0); }
 
-/* Rows, single events and low times alternate at random, so they are handled without a branch:
- * every word writes an event, and only an event word keeps it. */
-DECODER(evt3) {
-    const uint32_t placed = SEEN_HIGH | SEEN_LOW | SEEN_ROW;
-    const uint32_t branching = 1 << EVT3_VECTOR_BASE | 1 << EVT3_MASK_12 | 1 << EVT3_MASK_8 |
-                               1 << EVT3_TIME_HIGH;
-    d->start_us = d->high_us - MARGIN_US;
-    uint32_t high = high_offset(d), low = d->low_us, row = d->line;
-    uint32_t kept_type = 16, watched = 0xFFFF; /* until events can be placed in time and space */
-    size_t n = 0, at;
-    for (at = 0; at + 2 <= size && n + WORD_EVENTS <= room; at += 2) {
+/* EVT3 events lean on earlier words. Skip to where a time-high word, a time-low word after it and
+ * a row have all been seen, or to a leap. */
+static size_t find_place(Decoder *d, const uint8_t *data, size_t size) {
+    size_t at;
+    for (at = 0; at + 2 <= size && (d->seen & PLACED) != PLACED; at += 2) {
         uint32_t word = load16(data + at), type = word >> 12, value = word & 0xFFF;
-        if (__builtin_expect(watched >> type & 1, 0)) {
-            if (kept_type != EVT3_EVENT) {
-                if ((d->seen & placed) == placed) kept_type = EVT3_EVENT, watched = branching;
-                if (type == EVT3_ROW) d->seen |= SEEN_ROW;
-                if (type == EVT3_TIME_LOW && d->seen & SEEN_HIGH) d->seen |= SEEN_LOW;
-            }
-            if (type == EVT3_MASK_12 || type == EVT3_MASK_8) {
-                uint32_t x = d->vector & 0xFFFF, on = d->vector >> 31;
-                uint32_t mask = type == EVT3_MASK_8 ? value & 0xFF : value;
-                if (kept_type != EVT3_EVENT || !(d->seen & SEEN_VECTOR)) mask = 0;
-                for (; mask; mask &= mask - 1)
-                    store(out + n++, high + low, x + lowest_bit(mask), row, on);
-                if (x < 0x8000) d->vector += type == EVT3_MASK_8 ? 8 : 12;
-            } else if (type == EVT3_VECTOR_BASE) {
-                d->vector = (value & 0x7FF) | value >> 11 << 31;
-                d->seen |= SEEN_VECTOR;
-            } else if (type == EVT3_TIME_HIGH) {
-                if (!follow_high(d, value << 12, 24)) break;
-                if (high != high_offset(d)) low = 0; /* sensors also repeat the word */
-                high = high_offset(d);
-            }
-        }
-        row = type == EVT3_ROW ? value & 0x7FF : row;
-        low = type == EVT3_TIME_LOW ? value : low;
-        store(out + n, high + low, value & 0x7FF, row, value >> 11);
-        n += type == kept_type;
+        if (type == EVT3_TIME_HIGH && !follow_high(d, value << 12, 24)) break;
+        if (type == EVT3_TIME_LOW && d->seen & SEEN_HIGH) d->seen |= SEEN_LOW, d->low_us = value;
+        if (type == EVT3_ROW) d->seen |= SEEN_ROW, d->line = value & 0x7FF;
     }
-    d->low_us = low, d->line = row, d->count = n;
     return at;
+}
+
+/* An Event as one 64-bit number. */
+#define BIT(n) (UINT64_C(1) << (n))
+#define LOW_BITS UINT64_C(0xFFF)
+#define OFFSET_BITS UINT64_C(0xFFFFFFFF)
+#define ROW_BITS (UINT64_C(0x7FF) << 48)
+#define X_ON_BITS (UINT64_C(0x7FF) << 32 | BIT(63))
+
+/* Rows, events and low times alternate at random, which would defeat branch prediction. So every
+ * word edits one event by table and writes it out, and only an event word keeps what it wrote.
+ * Multiplying by `shift` moves a word's value to the `field` that it sets. */
+static const struct {
+    uint64_t shift[16], field[16], keeps[16], rare[16];
+} EVT3 = {
+    .shift = {[EVT3_ROW] = BIT(48), [EVT3_EVENT] = BIT(32) | BIT(52), [EVT3_TIME_LOW] = 1},
+    .field = {[EVT3_ROW] = ROW_BITS, [EVT3_EVENT] = X_ON_BITS, [EVT3_TIME_LOW] = LOW_BITS},
+    .keeps = {[EVT3_EVENT] = sizeof(Event)},
+    .rare = {[EVT3_VECTOR_BASE] = 0xFFFF, [EVT3_MASK_12] = 0xFFFF, [EVT3_MASK_8] = 0xFFFF,
+             [EVT3_TIME_HIGH] = 0xFFFF},
+};
+
+/* Write the events of one mask, which take their time and row from `event`. */
+static inline uint8_t *put_mask(Decoder *d, uint8_t *to, uint64_t event, uint32_t word) {
+    uint32_t length = word >> 12 == EVT3_MASK_8 ? 8 : 12;
+    if (!(d->seen & SEEN_VECTOR)) return to;
+    event = (event & ~X_ON_BITS) | (uint64_t)d->vector << 32;
+    for (uint32_t mask = word & ((1u << length) - 1); mask; mask &= mask - 1, to += sizeof event)
+        memcpy(to, &(uint64_t){event + ((uint64_t)lowest_bit(mask) << 32)}, sizeof event);
+    if (!(d->vector & 0x8000)) d->vector += length; /* an endless run stays off the sensor */
+    return to;
+}
+
+DECODER(evt3) {
+    d->start_us = d->high_us - MARGIN_US, d->count = 0;
+    const uint8_t *at = data + find_place(d, data, size), *end = data + size / 2 * 2;
+    if ((d->seen & PLACED) != PLACED) return (size_t)(at - data);
+
+    uint8_t *to = (uint8_t *)out, *full = (uint8_t *)(out + room - WORD_EVENTS);
+    uint64_t event = (high_offset(d) + d->low_us) | (uint64_t)d->line << 48;
+    uint64_t high_word = EVT3_TIME_HIGH << 12 | (d->high_us >> 12 & 0xFFF); /* sensors repeat it */
+    while (at < end && to < full) {
+        size_t space = (size_t)(full - to) / sizeof(Event), words = (size_t)(end - at) / 2;
+        const uint8_t *stop = at + 2 * (words < space ? words : space);
+        uint64_t word, type;
+#pragma GCC unroll 4
+        for (; at != stop; at += 2) {
+            word = load16(at), type = word >> 12;
+            if (__builtin_expect((word ^ high_word) & EVT3.rare[type], 0)) break;
+            event = (event & ~EVT3.field[type]) | (word * EVT3.shift[type] & EVT3.field[type]);
+            memcpy(to, &event, sizeof event);
+            to += EVT3.keeps[type];
+        }
+        if (at == stop) continue;
+        if (type == EVT3_TIME_HIGH) {
+            if (!follow_high(d, (word & 0xFFF) << 12, 24)) break;
+            event = (event & ~OFFSET_BITS) | high_offset(d), high_word = word;
+        } else if (type == EVT3_VECTOR_BASE) {
+            d->vector = (uint32_t)((word & 0x7FF) | (word & 0x800) << 20);
+            d->seen |= SEEN_VECTOR;
+        } else {
+            to = put_mask(d, to, event, (uint32_t)word);
+        }
+        at += 2;
+    }
+    d->low_us = event & LOW_BITS, d->line = (uint32_t)((event & ROW_BITS) >> 48);
+    d->count = (size_t)(to - (uint8_t *)out) / sizeof(Event);
+    return (size_t)(at - data);
 }

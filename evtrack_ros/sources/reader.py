@@ -73,7 +73,7 @@ class Reader(ABC):
 
     @abstractmethod
     def runs(self) -> Iterator[Run]:
-        """Read from the beginning. Files stay open only while this runs."""
+        """Read from the beginning. One that states no size must be able to do so twice."""
 
 
 @contextmanager

@@ -118,11 +118,9 @@ class AedatFile(Reader):
         super().__init__()
         if not head.startswith(b"#!AER-DAT4"):
             raise EvtrackError(f"{path} is an AEDAT file older than version 4: convert it with DV")
-        self._path = path
-        self._open = import_module("faery.extension").aedat.Decoder  # slow to import
         try:
-            with self._open(path) as decoder:
-                tracks = [track for track in decoder.tracks() if track.data_type == "events"]
+            self._packets = import_module("faery.extension").aedat.Decoder(path)  # a slow import
+            tracks = [track for track in self._packets.tracks() if track.data_type == "events"]
         except RuntimeError as error:
             raise EvtrackError(f"{path} is truncated or damaged ({error})") from error
         if not tracks:
@@ -132,7 +130,7 @@ class AedatFile(Reader):
     def runs(self) -> Iterator[Run]:
         decoder, gathered, count = Decoder("record"), [], 0
         try:
-            with self._open(self._path) as packets:
+            with self._packets as packets:
                 for track, packet in packets:
                     if track.id == self._track:
                         gathered.append(packet)

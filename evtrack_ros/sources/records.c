@@ -60,9 +60,18 @@ DECODER(mono) {
                         load16(record + 6) & 0x7FFF, record[7] >> 7));
 }
 
-/* decoding.RECORD: microseconds, x, y, polarity. */
+/* The records of the faery library: microseconds, x, y, polarity. */
 DECODER(record) {
     EACH_RECORD(13, emit(&o, load64(record), load16(record + 8), load16(record + 10), record[12]));
+}
+
+/* One array per field, whose times all lie within 32 bits after `start_us`. */
+void pack_columns(const int64_t *t_us, const uint16_t *x, const uint16_t *y, const uint8_t *on,
+                  int64_t start_us, Event *restrict out, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint16_t row = y[i] < 0x7FFF ? y[i] : 0x7FFF;
+        out[i] = (Event){(uint32_t)(t_us[i] - start_us), x[i], (uint16_t)(row | (on[i] != 0) << 15)};
+    }
 }
 
 /* libcaer_cmp: words like EVT3's, along columns, with a clock that starts anew in each packet. */

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Generator, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 # A recording whose clock jumps this often, with so little between the jumps, is being misread.
 MAX_JUMPS = 1000
 MIN_EVENTS_PER_JUMP = 100
+MAX_READ_AHEAD_EVENTS = 1 << 22  # 32 MB
 
 
 class Source:
@@ -42,13 +44,12 @@ class Source:
         self._stopped = False
         self._end_us = 0
         self._runs = self._readable_runs()
-        self._first = next(self._runs, None)
-        if self._first is None:
-            raise EvtrackError(
-                f"{settings.source} holds no events" + f" ({self.counts})" * bool(str(self.counts))
-            )
+        self._read_ahead = deque(islice(self._runs, 1))
+        if not self._read_ahead:
+            dropped = f" ({self.counts})" if self.counts.dropped else ""
+            raise EvtrackError(f"{settings.source} holds no events{dropped}")
         given = (settings.sensor_width, settings.sensor_height) if settings.sensor_width else None
-        size = self._first.size or given or reader.size or self._measured_size()
+        size = self._read_ahead[0].size or given or reader.size or self._measured_size()
         self.width, self.height = checked_size(*size)
 
     def __enter__(self) -> Source:
@@ -86,8 +87,8 @@ class Source:
 
     def _cleaned(self) -> Iterator[EventBatch]:
         timeline, events = Timeline(self.counts, (self.width, self.height)), 0
-        first, self._first = self._first, None
-        for run in chain([first] if first else [], self._runs):
+        ahead = (self._read_ahead.popleft() for _ in range(len(self._read_ahead)))
+        for run in chain(ahead, self._runs):
             if self._stopped:
                 break
             yield from timeline.add(run)
@@ -116,12 +117,21 @@ class Source:
             logger.warning("%s: read the events before that point", problem)
 
     def _measured_size(self) -> tuple[int, int]:
-        width = height = 0
-        self._reader.counts = Counts()  # this pass must not count anything twice
+        """Find the largest coordinates. Only a recording too long to keep is read twice."""
+        runs: Iterable[Run] = self._read_ahead
+        width = height = events_kept = 0
+        for run in self._runs:
+            self._read_ahead.append(run)
+            events_kept += len(run.events)
+            if events_kept > MAX_READ_AHEAD_EVENTS:
+                runs = self._reader.runs()
+                break
+        self._reader.counts = Counts()  # a second reading must not count anything twice
         with suppress(DamagedError):  # reported when the events are read for use
-            for events in (run.events for run in self._reader.runs() if len(run.events)):
-                width = max(width, int(events["x"].max()) + 1)
-                height = max(height, int((events["y_on"] & (ON_BIT - 1)).max()) + 1)
+            for events in (run.events for run in runs if len(run.events)):
+                halves = events.view(np.uint32)[1::2].copy()  # quicker than the fields' own views
+                width = max(width, int((halves & 0xFFFF).max()) + 1)
+                height = max(height, int((halves & (ON_BIT << 16) - 1).max() >> 16) + 1)
         self._reader.counts = self.counts
         checked_size(width, height)
         logger.warning(

@@ -12,15 +12,20 @@ typedef struct {
     uint32_t tolerance_us, width, height;
 } Scan;
 
-/* Whether a block is all inside the sensor, and follows the event before it in order. */
+/* Whether a block is all inside the sensor, and follows the event before it in order. With events
+ * as 64-bit numbers, each fault sets the top bit of x or of y, in sums that vectorise anywhere. */
 static inline bool is_clean(const Event *block, const Scan *scan) {
-    uint32_t bad = 0;
+    const uint64_t x_top = UINT64_C(1) << 47, y_top = UINT64_C(1) << 63;
+    const uint64_t to_edges =
+        x_top - ((uint64_t)scan->width << 32) + y_top - ((uint64_t)scan->height << 48);
+    uint64_t faults = 0;
     for (int i = 0; i < BLOCK; i++) {
-        uint32_t place = load32((const uint8_t *)(block + i) + offsetof(Event, x));
-        bad |= (block[i].offset_us < block[i - 1].offset_us) | ((place & 0xFFFF) >= scan->width) |
-               ((place >> 16 & ~ON_BIT) >= scan->height);
+        uint64_t event = load64((const uint8_t *)(block + i)) & ~y_top;
+        uint64_t before = load64((const uint8_t *)(block + i - 1));
+        faults |= event | (event + to_edges) | ((event & UINT32_MAX) - (before & UINT32_MAX));
     }
-    return !bad && block[BLOCK - 1].offset_us - block[-1].offset_us <= scan->tolerance_us;
+    return !(faults & (x_top | y_top)) &&
+           block[BLOCK - 1].offset_us - block[-1].offset_us <= scan->tolerance_us;
 }
 
 /* Read events up to the first that is beyond the tolerance from the latest time, and return how
