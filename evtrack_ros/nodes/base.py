@@ -39,7 +39,9 @@ class StageNode(Node):  # type: ignore[misc]
 
     def __init__(self, name: str, groups: Iterable[str], **node_options: Any) -> None:
         super().__init__(name, **node_options)
-        self.settings: Settings = declare_settings(self, groups)
+        self.given_parameters = self._parameter_overrides  # rclpy lists them nowhere else
+        self.settings: Settings = declare_settings(self, self.given_parameters.values(), groups)
+        self.created_s = time.monotonic()
         self.lock = threading.RLock()
         self.stopping = threading.Event()
         self.finished: Future[None] = Future()

@@ -33,7 +33,8 @@ class Health:
 
     def rate(self, name: str, total: int) -> None:
         """Report how fast a total has grown since the last report, per second."""
-        self.values[name] = round((total - self._remember(name, total)[-2]) / self._period_s)
+        growth = max(0, total - self._remember(name, total)[-2])  # a total may start anew
+        self.values[name] = round(growth / self._period_s)
 
     def fault(self, name: str, total: int, cause: str) -> None:
         """Report a total that ought to stay as it is, and warn while it grows."""

@@ -62,6 +62,7 @@ class Inbox:
             qos_overriding_options=overrides or QoSOverridingOptions.with_default_policies(),
             raw=True,
         )
+        self._name = topic
         self.topic: str = self._subscription.topic_name
         self.received = self.shed = self.malformed = 0
         self._complaint = ""
@@ -69,16 +70,25 @@ class Inbox:
         self._closed = False
         node.spawn(self._serve)
 
+    @property
+    def dropped(self) -> int:
+        """How many messages arrived but were not used."""
+        return self.shed + self.malformed
+
     def close(self) -> None:
         """Unsubscribe. With the node's lock held, no message is handled after this."""
         self._closed = True
 
     def diagnose(self, health: Health) -> None:
         """Report what was dropped, and why nothing comes."""
-        health.rate("messages_per_s", self.received)
-        health.fault("shed_messages", self.shed, f"overloaded: shedding messages of {self.topic}")
+        health.rate(f"{self._name}/messages_per_s", self.received)
+        health.fault(
+            f"{self._name}/shed_messages",
+            self.shed,
+            f"overloaded: shedding messages of {self.topic}",
+        )
         malformed = f"dropping malformed messages of {self.topic}: {self._complaint}"
-        health.fault("malformed_messages", self.malformed, malformed)
+        health.fault(f"{self._name}/malformed_messages", self.malformed, malformed)
         publishers = self._node.count_publishers(self.topic)
         if publishers > 1:
             health.warn(f"{self.topic} has {publishers} publishers: give each its own namespace")

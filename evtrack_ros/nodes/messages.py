@@ -10,7 +10,7 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Vector3
 from std_msgs.msg import Header
 
-from evtrack_ros import msg  # type: ignore[attr-defined]
+import evtrack_ros.msg as msg
 from evtrack_ros.detections import DETECTION, DetectionFrame, StageCounts
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.events import (

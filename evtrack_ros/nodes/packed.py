@@ -58,11 +58,11 @@ class PackedCodec:
         try:
             for name, is_text, number in self._fields:
                 at += (start - at) % number.size
-                (value,) = number.unpack_from(data, at)
+                fields[name] = value = number.unpack_from(data, at)[0]
                 at += number.size
                 if is_text:
-                    value, at = data[at : at + value - 1].decode(errors="replace"), at + value
-                fields[name] = value
+                    fields[name] = data[at : at + value - 1].decode(errors="replace")
+                    at += value
         except struct.error:
             raise EvtrackError("it is cut short") from None
         return fields, at

@@ -22,12 +22,12 @@ STARTING_POINTS = {
 }
 
 
-def declare_settings(node: Node, groups: Iterable[str]) -> Settings:
+def declare_settings(node: Node, overrides: Iterable[Parameter], groups: Iterable[str]) -> Settings:
     """Work out the node's settings, and declare those of the named groups as its parameters.
 
     All nodes may be given the same parameters, so only a name that no stage knows is refused.
     """
-    given = setting_values(node._parameter_overrides.values())  # rclpy lists them nowhere else
+    given = setting_values(overrides)
     starts = {name: str(given.pop(name, "")) for name in STARTING_POINTS}
     settings = load_settings(starts["profile"], starts["params_file"], **given)
     for name, text in STARTING_POINTS.items():

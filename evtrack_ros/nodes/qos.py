@@ -4,6 +4,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 # Twenty seconds of 10 ms windows. Keep-last never blocks a publisher, whatever its subscribers do.
 DEPTH = 2000
+DISCOVERY_S = 2.5  # the longest that DDS has been seen to take to connect two processes
 
 
 def reliable() -> QoSProfile:

@@ -80,7 +80,7 @@ def _spin(
         cleanup.callback(node.destroy_node)
     thread = threading.Thread(target=serve, name="executor", daemon=True)
     thread.start()
-    for step in (thread.join, executor.wake, done.set):  # the stack unwinds from the right
-        cleanup.callback(step)
+    cleanup.callback(thread.join)  # the stack unwinds from the last callback to the first
+    cleanup.callback(executor.create_task, done.set)
     for node in reversed(nodes):
         cleanup.callback(node.stop)

@@ -1,0 +1,104 @@
+"""The clustering node: `events` in, `detections` out."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import evtrack_ros.msg as msg
+from evtrack_ros.clustering import Clusterer
+from evtrack_ros.detections import DetectionFrame
+from evtrack_ros.events import EventBatch
+from evtrack_ros.nodes import messages
+from evtrack_ros.nodes.base import StageNode
+from evtrack_ros.nodes.consumers import await_discovery
+from evtrack_ros.nodes.continuity import Continuity
+from evtrack_ros.nodes.health import Health
+from evtrack_ros.nodes.inbox import Inbox
+from evtrack_ros.nodes.messages import Origin
+from evtrack_ros.nodes.run import run
+from evtrack_ros.settings import Settings
+
+
+class ClusteringNode(StageNode):
+    """Runs the C core.
+
+    In a composed process, `sink` is handed each frame directly, and a node made with
+    `subscribe=False` gets its batches through `process`.
+    """
+
+    def __init__(
+        self,
+        sink: Callable[[DetectionFrame, Origin], None] | None = None,
+        *,
+        subscribe: bool = True,
+        **node_options: Any,
+    ) -> None:
+        super().__init__("clustering", ["clustering"], **node_options)
+        self._clusterer, self._sink = Clusterer(self.settings.clustering), sink
+        self._detections = self.publisher(msg.DetectionArray, "detections")
+        self._sequence = self._events = self._outside = self._disturbed = 0
+        self._origin, self._epoch = Origin(0, "", False), 0
+        self._continuity = Continuity()
+        self._inbox = None
+        if subscribe:
+            self._inbox = Inbox(self, msg.EventBatch, "events", self._receive, sheds=self._is_live)
+        self.start()
+
+    def process(self, batch: EventBatch, origin: Origin) -> None:
+        """Cluster one batch, and hand on the windows that it closes."""
+        with self.lock:
+            self._events += len(batch.events)
+            for frame in self._clusterer.process(batch):
+                self._hand_on(frame, origin.shifted(frame.t_us - batch.end_us))
+
+    def configure(self, settings: Settings) -> None:
+        self._clusterer.configure(settings.clustering)
+
+    def diagnose(self, health: Health) -> None:
+        health.rate("events_per_s", self._events)
+        health.rate("windows_per_s", self._sequence)
+        health.values["state_bytes"] = self._clusterer.state_bytes
+        health.fault("disturbed_windows", self._disturbed, "camera shake or a flash")
+        if self._inbox:
+            self._inbox.diagnose(health)
+            self._continuity.diagnose(health, self._inbox.dropped)
+            health.fault("malformed_events", self._outside, "dropping events outside the sensor")
+
+    def _is_live(self) -> bool:
+        return self._origin.live
+
+    def _receive(self, data: bytes) -> None:
+        batch, origin, sequence = messages.decode_batch(data)
+        if not self._continuity.begun:
+            await_discovery(self, live=origin.live)
+        epoch = self._continuity.epoch(
+            sequence, batch.epoch, batch.start_us, batch.end_us, batch.last
+        )
+        outside = (batch.x >= batch.width) | (batch.y >= batch.height)  # the core skips them
+        self._outside += int(np.count_nonzero(outside))
+        self.process(batch if epoch == batch.epoch else replace(batch, epoch=epoch), origin)
+
+    def _hand_on(self, frame: DetectionFrame, origin: Origin) -> None:
+        if frame.epoch == self._epoch and origin.stamp_ns < self._origin.stamp_ns:
+            origin = self._origin  # the driver's clock estimate moved between two batches
+        self._origin, self._epoch = origin, frame.epoch
+        self._disturbed += frame.disturbed
+        if self._sink:
+            self._sink(frame, origin)
+        if self._detections.get_subscription_count():
+            self._detections.publish(messages.encode_detections(frame, origin, self._sequence))
+        self._sequence += 1
+
+
+def main() -> int:
+    """Run the node until it is stopped."""
+    return run(lambda: [ClusteringNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

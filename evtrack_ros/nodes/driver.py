@@ -1,0 +1,130 @@
+"""The driver node: a recording, a camera or another driver's topic in, `events` out."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+import evtrack_ros.msg as msg
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.events import EventBatch
+from evtrack_ros.nodes import messages
+from evtrack_ros.nodes.base import StageNode
+from evtrack_ros.nodes.camera_feed import CameraFeed
+from evtrack_ros.nodes.consumers import Progress, await_consumers
+from evtrack_ros.nodes.feed import Emit, Feed
+from evtrack_ros.nodes.health import Health
+from evtrack_ros.nodes.inbox import SILENCE_S
+from evtrack_ros.nodes.messages import Origin
+from evtrack_ros.nodes.recording_feed import RecordingFeed
+from evtrack_ros.nodes.run import run
+from evtrack_ros.nodes.slices import Slicer
+from evtrack_ros.nodes.topic_feed import TopicFeed
+from evtrack_ros.sources import open_source
+
+FAULTS = {
+    "lost_packets": "packets are being lost",
+    "malformed_packets": "dropping malformed packets",
+    "outside_events": "dropping events outside the sensor",
+    "clock_jumps": "the sensor's clock jumped, so tracking started anew",
+}
+
+
+class DriverNode(StageNode):
+    """Reads the source. In a composed process, `sink` is handed each batch directly."""
+
+    def __init__(self, sink: Emit | None = None, **node_options: Any) -> None:
+        super().__init__("driver", ["source", "replay"], **node_options)
+        self._sink = sink
+        self._feed = self._open()
+        self._live = not isinstance(self._feed, RecordingFeed)
+        self._events = self.publisher(msg.EventBatch, "events")
+        self._slicer: Slicer | None = None
+        self._sequence = self._event_count = self._reported_count = 0
+        self._busy_s = time.monotonic()
+        self._waiting = True
+        self.spawn(self._drive)
+        self.start()
+
+    def diagnose(self, health: Health) -> None:
+        health.rate("events_per_s", self._event_count)
+        self._feed.diagnose(health)
+        if self._event_count != self._reported_count or self._waiting:
+            self._reported_count, self._busy_s = self._event_count, time.monotonic()
+        elif time.monotonic() - self._busy_s > SILENCE_S and not health.warnings:
+            health.warn(f"no events from {self.settings.source.source}")
+        if self._waiting and not (self._sink or self._events.get_subscription_count()):
+            health.warn(f"waiting for a subscriber to {self._events.topic_name}")
+        for name, total in vars(self._feed.counts).items():
+            health.values[name] = total
+            if name in FAULTS:
+                health.fault(name, total, FAULTS[name])
+
+    def _open(self) -> Feed:
+        replay, wanted = self.settings.replay, self.settings.source
+        kind, _, topic = wanted.source.partition(":")
+        if kind in ("topic", "camera") and replay.loop:
+            raise EvtrackError(f"loop needs a recording, which {wanted.source} is not")
+        if kind == "topic":
+            if wanted.start_s or wanted.end_s:
+                raise EvtrackError("start_s and end_s cannot be used with a topic")
+            return TopicFeed(self, topic)
+        source = open_source(wanted)
+        if source.live:
+            return CameraFeed(self, source)
+        if not replay.rate and (replay.wait_for or not self._sink):
+            raise EvtrackError(
+                "rate 0 would lose events between processes: use it with the composed pipeline "
+                "and no recorder, or give a rate such as 10"
+            )
+        return RecordingFeed(self, source, None if self._sink else Progress(self))
+
+    def _drive(self) -> None:
+        await_consumers(self, live=self._live, composed=self._sink is not None)
+        self._waiting = False
+        self._feed.run(self._emit_packet if isinstance(self._feed, TopicFeed) else self._emit)
+        if not self.stopping.is_set():
+            source, faults = self.settings.source.source, str(self._feed.counts)
+            summary = f"{source} has ended after {self._event_count:,} events"
+            self.get_logger().info(f"{summary} ({faults})" if faults else summary)
+            self.finish()
+
+    def _emit(self, batch: EventBatch, origin: Origin) -> None:
+        self._hand_on(batch, origin)
+        if self._events.get_subscription_count():
+            self._publish(batch, origin)
+
+    def _emit_packet(self, batch: EventBatch, origin: Origin) -> None:
+        """Packets reach the sink as they come, but are gathered into few messages."""
+        self._hand_on(batch, origin)
+        if not self._events.get_subscription_count():
+            self._slicer = None
+            return
+        self._slicer = slicer = self._slicer or Slicer(self.settings.replay.message_period_us)
+        if slicer.ends_epoch(batch):
+            for piece in slicer.flush():
+                self._publish(piece, self._packet_origin)
+        self._packet_origin: Origin = origin
+        pieces = list(slicer.add(batch))
+        for piece in pieces:
+            if len(piece) or piece is pieces[-1]:  # one empty batch spans a gap as well as many
+                self._publish(piece, origin.shifted(piece.end_us - batch.end_us))
+
+    def _hand_on(self, batch: EventBatch, origin: Origin) -> None:
+        self._event_count += len(batch.events)
+        if self._sink:
+            self._sink(batch, origin)
+
+    def _publish(self, batch: EventBatch, origin: Origin) -> None:
+        self._events.publish(messages.encode_batch(batch, origin, self._sequence))
+        self._sequence += 1
+
+
+def main() -> int:
+    """Run the node until its source ends or it is stopped."""
+    return run(lambda: [DriverNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

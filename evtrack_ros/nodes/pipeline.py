@@ -1,0 +1,28 @@
+"""The driver, clustering and tracker nodes in one process, handing arrays on directly."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from evtrack_ros.nodes.base import StageNode
+from evtrack_ros.nodes.clustering import ClusteringNode
+from evtrack_ros.nodes.driver import DriverNode
+from evtrack_ros.nodes.run import run
+from evtrack_ros.nodes.tracker import TrackerNode
+
+
+def compose(**node_options: Any) -> list[StageNode]:
+    """Make the three nodes, wired together, for any executor. The driver comes first."""
+    tracker = TrackerNode(subscribe=False, **node_options)
+    clustering = ClusteringNode(tracker.process, subscribe=False, **node_options)
+    return [DriverNode(clustering.process, **node_options), clustering, tracker]
+
+
+def main() -> int:
+    """Run the nodes until the source ends or they are stopped."""
+    return run(compose)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,116 @@
+"""The tracker node: `detections` in, `tracks` and `target/*` out."""
+
+from __future__ import annotations
+
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import evtrack_ros.msg as msg
+from evtrack_ros.detections import DetectionFrame
+from evtrack_ros.nodes import messages
+from evtrack_ros.nodes.base import StageNode
+from evtrack_ros.nodes.consumers import await_discovery
+from evtrack_ros.nodes.continuity import Continuity
+from evtrack_ros.nodes.health import Health
+from evtrack_ros.nodes.inbox import Inbox
+from evtrack_ros.nodes.messages import Origin
+from evtrack_ros.nodes.optics import Optics
+from evtrack_ros.nodes.run import run
+from evtrack_ros.nodes.target import TargetPublisher
+from evtrack_ros.settings import Settings
+from evtrack_ros.tracking.tracker import Tracker
+from evtrack_ros.tracks import Track, TrackFrame
+
+
+class TrackerNode(StageNode):
+    """Runs the tracker. A node made with `subscribe=False` gets its frames through `process`."""
+
+    def __init__(self, *, subscribe: bool = True, **node_options: Any) -> None:
+        super().__init__("tracker", ["tracking", "camera", "target"], **node_options)
+        self._tracker = Tracker(self.settings.tracking)
+        self._tracker_epoch = time.time_ns() // 1000
+        self._optics = Optics(self)
+        self._continuity = Continuity()
+        self._inbox = None
+        if subscribe:
+            self._inbox = Inbox(
+                self, msg.DetectionArray, "detections", self._receive, sheds=self._is_live
+            )
+        self._targets: TargetPublisher[Track] = TargetPublisher(self, self._tracker_epoch)
+        self._boxes = None
+        with suppress(ImportError):
+            from evtrack_ros.nodes import vision
+
+            self._boxes = self.publisher(vision.Detection2DArray, "detections_2d")
+            self._to_boxes = vision.detection_2d_array
+        self._tracks = self.publisher(msg.TrackArray, "tracks")
+        self._sequence = self._windows = self._track_count = self._latency_ns = 0
+        self._live = False
+        self._published: tuple[int, int] | None = None
+        self.start()
+
+    def process(self, detections: DetectionFrame, origin: Origin) -> None:
+        """Update the tracks with one window, and publish them if that is due."""
+        with self.lock:
+            frame = self._tracker.update(detections)
+            self._windows += 1
+            self._live, self._track_count = origin.live, len(frame.tracks)
+            period = frame.epoch, frame.t_us // (self.settings.tracking.publish_period_us or 1)
+            if period != self._published or frame.last:
+                self._published = period
+                self._publish(self._optics.with_bearings(frame, origin), origin)
+
+    def configure(self, settings: Settings) -> None:
+        self._tracker.configure(settings.tracking)
+        self._targets.selector.configure(settings.target)
+
+    def diagnose(self, health: Health) -> None:
+        health.rate("windows_per_s", self._windows)
+        health.values["tracks"] = self._track_count
+        health.values["latency_ms"] = round(self._latency_ns / 1e6, 1)
+        self._optics.diagnose(health)
+        if self._inbox:
+            self._inbox.diagnose(health)
+            self._continuity.diagnose(health, self._inbox.dropped)
+
+    def _is_live(self) -> bool:
+        return self._live
+
+    def _receive(self, data: bytes) -> None:
+        frame, origin, sequence = messages.decode_detections(data)
+        if not self._continuity.begun:
+            await_discovery(self, live=origin.live)
+        epoch = self._continuity.epoch(sequence, frame.epoch, frame.t_us, frame.t_us, frame.last)
+        self.process(frame._replace(epoch=epoch), origin)
+
+    def _publish(self, frame: TrackFrame, origin: Origin) -> None:
+        if self._tracks.get_subscription_count():
+            message = messages.track_array(frame, origin, self._sequence, self._tracker_epoch)
+            self._tracks.publish(message)
+        self._sequence += 1
+        target = self._targets.update(frame.tracks, origin, frame.t_us, frame.epoch, frame.last)
+        if target and target.bearing:
+            self._targets.publish_bearing(origin, target.bearing.direction)
+            self._publish_position(target, origin)
+        if self._boxes and self._boxes.get_subscription_count():
+            self._boxes.publish(self._to_boxes(frame.tracks, origin.header()))
+        self._latency_ns = self.get_clock().now().nanoseconds - origin.stamp_ns
+
+    def _publish_position(self, target: Track, origin: Origin) -> None:
+        finder, settings = self._optics.range_finder, self.settings
+        if not (finder and self._targets.wants_position()):
+            return
+        if position := finder.locate(target, settings.target):
+            header = origin._replace(frame_id=settings.camera.mount_frame).header()
+            self._targets.publish_position(header, *position)
+
+
+def main() -> int:
+    """Run the node until it is stopped."""
+    return run(lambda: [TrackerNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
