@@ -16,6 +16,7 @@ from evtrack_ros.tracks import Track
 # The optical frame's axes (right, down, forward) in the body frame (forward, left, up).
 BODY_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 EXTENT_ERROR_PX = 2.0  # each edge of a track's box is uncertain by more than a pixel
+SMEAR_S = 0.01  # and motion widens the box by up to a window's travel
 CENTRE_ERROR = 0.1  # of the target's size: the middle of its events is not the middle of its body
 UNSEEN_SPEED_M_S = 10.0  # how fast a coasting target may be changing its range
 
@@ -55,10 +56,11 @@ class RangeFinder:
         angle = 2 * math.asin(math.dist(left, right) / 2)
         range_m = size_m / (2 * math.tan(angle / 2))
         pixel_m = size_m / track.width
+        width_error = math.hypot(EXTENT_ERROR_PX, track.vx * SMEAR_S) / track.width
 
         along_m2 = (
             (range_m * target.target_size_tolerance) ** 2
-            + (range_m * EXTENT_ERROR_PX / track.width) ** 2
+            + (range_m * width_error) ** 2
             + (UNSEEN_SPEED_M_S * track.unmeasured_us / 1e6) ** 2
         )
         across_m2 = track.position_variance * pixel_m**2 + (CENTRE_ERROR * size_m) ** 2
