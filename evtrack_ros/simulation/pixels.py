@@ -7,6 +7,7 @@ Only the pixels under a blot that changes are visited, so an empty sky costs not
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evtrack_ros.events import ON_BIT
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 # A blot at one instant. CONTRAST is the log brightness that it adds. The share PULSE of that comes
 # and goes with PHASE (rad): as BLADES sweeping round or, with none, over the whole area at once.
@@ -127,8 +128,10 @@ def _steps(knots: Floats) -> int:
         moved = math.hypot(b[X] - a[X], b[Y] - a[Y]) + abs(b[TILT] - a[TILT]) * a[RADIUS_X]
         moved += abs(b[RADIUS_X] - a[RADIUS_X]) + abs(b[RADIUS_Y] - a[RADIUS_Y])
         faded = abs(b[CONTRAST] - a[CONTRAST])
-        steps += max(moved / STEP_PX, abs(b[PHASE] - a[PHASE]) / STEP_RAD, faded / STEP_CONTRAST)
-    return math.ceil(steps)
+        steps = max(
+            steps, moved / STEP_PX, abs(b[PHASE] - a[PHASE]) / STEP_RAD, faded / STEP_CONTRAST
+        )
+    return math.ceil(steps * (len(knots) - 1))
 
 
 @njit(cache=True)

@@ -15,7 +15,7 @@ from evtrack_ros.simulation.stage import PLOT_S, Stage
 
 def demo(stage: Stage) -> None:
     """A 30 px drone, seen as four sparse rotors, flies out, turns and comes back."""
-    stage.sensor = Sensor(noise_hz=0.032, kept=0.21)
+    stage.sensor = Sensor(noise_hz=0.032, kept=0.197)
     loop = waves((230, 230), (0.42, 0.27), (-1.0, 2.0))
     path = added(line((650, 400)), loop, wobble(stage.rng, 4))
     stage.actors.append(Drone(path=path, size=line(30), contrast=-1.3, beat_hz=240))
@@ -95,7 +95,7 @@ def occlusion(stage: Stage) -> None:
 
 def reentry(stage: Stage) -> None:
     """One drone leaves, and another enters at the same place."""
-    side = stage.rng.integers(2)
+    side = int(stage.rng.integers(2))
     door = stage.extent * (side, stage.rng.uniform(0.3, 0.7))
     for at_s, outward in ((1.4, 1), (stage.rng.uniform(1.9, 2.4), 0)):
         heading = math.pi * (side != outward) + stage.rng.uniform(-0.1, 0.1)

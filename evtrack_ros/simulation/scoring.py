@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from evtrack_ros.errors import require
+from evtrack_ros.errors import EvtrackError, require
 from evtrack_ros.simulation.truth import TICK_US
 from evtrack_ros.tracks import Track, TrackFrame
 
 SETTLE_US = 250_000  # a tracker has this long before it is scored
 MATCH_PX, MATCH_SIZES = 10.0, 0.6  # a track matches within the larger of these
 ERROR_PERCENTILE = 90
+CLOCK_GAP_US = 60_000_000  # tables that begin later than this are on a clock that began before them
+LONGEST_US = 7 * 86_400_000_000
 
 
 class Scores(NamedTuple):
@@ -52,23 +54,52 @@ class _Instant:
 
 
 def score(
-    frames: Iterable[TrackFrame], truth: NDArray[np.void], ticks_us: Iterable[int] | None = None
+    frames: Iterable[TrackFrame], truth: NDArray[np.void], seconds: float | None = None
 ) -> Scores:
-    """Compare the tracks with the truth at each tick: by default every 50 ms once settled."""
+    """Compare the tracks with the truth, for this long or until neither has more to say."""
     shown = {frame.t_us: frame.tracks for frame in frames if frame.tracks}
     stamps = sorted(shown)
     truth = np.sort(truth, order=["t_us", "id"])
     times = np.ascontiguousarray(truth["t_us"])
-    if ticks_us is None:
-        ticks_us = range(SETTLE_US, max([*stamps[-1:], *times[-1:], 0]), TICK_US)
     instants = []
-    for tick in ticks_us:
+    for tick in _ticks(np.unique(times).tolist(), stamps, seconds):
         latest = bisect.bisect_right(stamps, tick) - 1
         age_us = tick - stamps[latest] if latest >= 0 else TICK_US
         tracks = [_moved(it, age_us) for it in shown[stamps[latest]]] if age_us < TICK_US else []
         objects = truth[slice(*np.searchsorted(times, [tick, tick + 1]))]
         instants.append(_Instant(objects, tracks))
     return _summary(instants)
+
+
+def _ticks(truth_us: list[int], tracks_us: list[int], seconds: float | None) -> list[int]:
+    """The instants to score: the truth's own, and as many wherever it lists nothing."""
+    if (
+        truth_us
+        and tracks_us
+        and (
+            truth_us[-1] < tracks_us[0] - CLOCK_GAP_US or tracks_us[-1] < truth_us[0] - CLOCK_GAP_US
+        )
+    ):
+        raise EvtrackError(
+            "the tracks and the truth are on different clocks: their times never meet"
+        )
+    first_us = min([*truth_us[:1], *tracks_us[:1]], default=0)
+    start_us = 0 if first_us < CLOCK_GAP_US else (first_us - 1) // TICK_US * TICK_US
+    end_us = max([0, *truth_us[-1:], *(t_us // TICK_US * TICK_US for t_us in tracks_us[-1:])])
+    if seconds is not None:
+        end_us = start_us + round(seconds * 1e6)
+    if end_us - start_us > LONGEST_US:
+        raise EvtrackError("the times span more than a week: they must be in microseconds")
+    step_us = TICK_US
+    if any(t_us % TICK_US for t_us in truth_us) and len(truth_us) > 1:
+        step_us = int(np.median(np.diff(truth_us)))
+    known = [start_us, *(t_us for t_us in truth_us if start_us < t_us < end_us), end_us]
+    return [
+        tick
+        for before, after in pairwise(known)
+        for tick in range(before, max(before + 1, after - step_us // 2), step_us)
+        if tick >= start_us + SETTLE_US
+    ]
 
 
 def _moved(track: Track, by_us: int) -> Track:
@@ -106,23 +137,17 @@ def _summary(instants: list[_Instant]) -> Scores:
 
 
 def _idf1(instants: list[_Instant]) -> float | None:
-    """Identity F1 by TrackEval, leaving out optional objects and the tracks on them."""
-    objects, tracks, similarities = [], [], []
+    """Identity F1 by py-motmetrics, leaving out optional objects and the tracks on them."""
+    if not any(it.objects["required"].any() for it in instants):
+        return None
+    motmetrics = require("motmetrics", "evaluate")
+    accumulator = motmetrics.MOTAccumulator(auto_id=True)
     for it in instants:
         required = it.objects["required"] > 0
-        judged = np.array([track.id not in it.optional for track in it.tracks], bool)
-        objects.append(it.objects["id"][required])
-        tracks.append(np.array([track.id for track in it.tracks], int)[judged])
-        similarities.append(it.near[required][:, judged].astype(float))
-    if not any(map(len, objects)):
-        return None
-    data: dict[str, object] = {"similarity_scores": similarities}
-    for side, ids in (("gt", objects), ("tracker", tracks)):
-        known = np.unique(np.concatenate(ids))
-        data[f"{side}_ids"] = [np.searchsorted(known, present) for present in ids]
-        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(known), sum(map(len, ids))
-    metric = require("trackeval.metrics", "evaluate").Identity({"PRINT_CONFIG": False})
-    return float(metric.eval_sequence(data)["IDF1"])
+        judged = [j for j, track in enumerate(it.tracks) if track.id not in it.optional]
+        distances = np.where(it.near[required][:, judged], 0.0, np.nan)
+        accumulator.update(it.objects["id"][required], [it.tracks[j].id for j in judged], distances)
+    return float(motmetrics.metrics.create().compute(accumulator, ["idf1"])["idf1"].iloc[0])
 
 
 def _mean(values: Sequence[float]) -> float | None:

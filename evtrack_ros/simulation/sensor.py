@@ -12,7 +12,7 @@ from evtrack_ros.events import EVENT, ON_BIT
 from evtrack_ros.simulation.pixels import KNOT_US, Floats, expose
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
-HOT_PIXEL_HZ = (20, 1000)
+SLOWEST_HOT_HZ, HOT_RANGE = 20.0, 50.0  # hot pixels fire from 20 to 1,000 times a second
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Readout:
         self._change, self._shade = np.zeros((2, *shape), np.float32)
         self._fired_us = np.full(shape, -sensor.refractory_us, np.int64)
         self._hot = self._random_pixels(sensor.hot_pixels)
-        self._hot_hz = np.exp(rng.uniform(*np.log(HOT_PIXEL_HZ), sensor.hot_pixels))
+        self._hot_hz = SLOWEST_HOT_HZ * HOT_RANGE ** rng.random(sensor.hot_pixels)
         self._delayed = np.empty(0, np.int64)
 
     def read(self, blots: Floats, start_us: int) -> NDArray[np.void]:

@@ -1,0 +1,69 @@
+"""`evtrack simulate`: write a scene as a RAW recording, with its truth beside it."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+from pathlib import Path
+
+import faery
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.geometry.rig import write_rig
+from evtrack_ros.outputs import replacing
+from evtrack_ros.simulation import SCENES, Scene, open_flight, open_scene
+from evtrack_ros.simulation.flights import FLIGHTS
+from evtrack_ros.simulation.scene import BATCH_US
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments."""
+    names = ", ".join([*FLIGHTS, *SCENES])
+    parser.add_argument(
+        "scene", nargs="?", default="demo", metavar="SCENE", help=f"NAME[:SEED[:SECONDS]]: {names}"
+    )
+    parser.add_argument("--output", "-o", metavar="FILE.raw", help="default: NAME.raw")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Write one scene, or each camera's view of a flight with the rig and the 3D truth."""
+    name = args.scene.removeprefix("sim:")
+    kind = name.partition(":")[0]
+    output = Path(args.output or f"{kind}.raw")
+    if output.suffix.lower() != ".raw":
+        raise EvtrackError(f"the recording is RAW EVT2: {output} must end in .raw")
+    if kind not in FLIGHTS:
+        _write_scene(open_scene(name), output)
+        return
+    flight = open_flight(name)
+    for camera, scene in flight.scenes.items():
+        _write_scene(scene, output.with_stem(f"{output.stem}-{camera}"))
+    _write_table(flight.truth(), output.with_suffix(".truth.csv"))
+    write_rig(flight.rig, output.with_suffix(".rig.yaml"))
+    print(f"wrote {output.with_suffix('.rig.yaml')}")
+
+
+def _write_scene(scene: Scene, path: Path) -> None:
+    batches = tqdm(scene.batches(), total=scene.duration_us // BATCH_US, leave=False, disable=None)
+    size, count = (scene.width, scene.height), 0
+    with replacing(path) as partial, faery.evt.Encoder(partial, "evt2", False, size, True) as file:
+        for batch in batches:
+            events = np.empty(len(batch), faery.EVENTS_DTYPE)
+            events["t"], events["x"], events["y"] = batch.t_us, batch.x, batch.y
+            events["on"] = batch.on
+            file.write({"events": events})
+            count += len(events)
+    print(f"wrote {path}: {count:,} events, {scene.width}x{scene.height}")
+    _write_table(scene.truth(), path.with_suffix(".truth.csv"))
+
+
+def _write_table(rows: NDArray[np.void], path: Path) -> None:
+    with replacing(path) as partial, partial.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(rows.dtype.names or ())
+        for row in rows:
+            writer.writerow(round(it, 3) if isinstance(it, float) else it for it in row.tolist())
+    print(f"wrote {path}")

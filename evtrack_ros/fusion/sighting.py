@@ -1,0 +1,124 @@
+"""One camera's track as a moving line of sight in the world frame, and how two of them agree."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evtrack_ros.geometry.epipolar import Floats
+from evtrack_ros.geometry.rig import RigCamera
+from evtrack_ros.tracks import Bearing, Track, TrackFrame
+
+# A tracker's covariance leaves out that the middle of the events is not the middle of the body.
+CENTRE_ERROR_PX, CENTRE_ERROR_SIZES = 0.15, 0.01
+RATE_ERROR_PX_S = 3.0
+LEAST_PARALLAX_RAD = 0.002  # lines nearer to parallel give no range
+SIZE_ERROR = 0.5  # of the logarithm of size: a faint view shows only the body
+ROTOR_ERROR, ROTOR_MISMATCH_COST = 0.03, 12.0  # the cap allows for one wrong reading
+
+SightingKey = tuple[int, int, int]  # camera, its epoch, track id
+
+
+class Sighting(NamedTuple):
+    """A track at one instant. Angles are in radians."""
+
+    key: SightingKey
+    track: Track
+    origin: Floats
+    direction: Floats
+    turning: Floats  # the direction's rate of change
+    pixel: float  # the angle that one pixel covers
+    variance: float  # of the direction, across it
+    turning_variance: float
+    clock_variance: float  # of the instant, in s^2
+
+    @classmethod
+    def of(
+        cls,
+        key: SightingKey,
+        track: Track,
+        bearing: Bearing,
+        frame: TrackFrame,
+        camera: RigCamera,
+        ahead_s: float,
+        clock_variance: float,
+    ) -> Sighting:
+        """Turn a track into the world frame, and move it on by `ahead_s`."""
+        seen = np.array(bearing.direction)
+        direction, turning = (
+            np.array([seen, cross(np.array(bearing.rate_rad_s), seen)]) @ camera.rotation.T
+        )
+        direction = direction + ahead_s * turning
+        # Bearings carry no focal length, but the two speeds give it.
+        speed_px_s, speed_rad_s = math.hypot(track.vx, track.vy), math.hypot(*turning)
+        pixel = speed_rad_s / speed_px_s if speed_px_s and speed_rad_s else 1 / frame.width
+        variance_px = (
+            track.position_variance + CENTRE_ERROR_PX**2 + (CENTRE_ERROR_SIZES * track.width) ** 2
+        )
+        return cls(
+            key,
+            track,
+            np.array(camera.position),
+            direction / math.hypot(*direction),
+            turning,
+            pixel,
+            variance_px * pixel**2,
+            (track.velocity_variance + RATE_ERROR_PX_S**2) * pixel**2,
+            clock_variance,
+        )
+
+    @property
+    def camera(self) -> int:
+        """Its camera's place in the rig."""
+        return self.key[0]
+
+
+class Meeting(NamedTuple):
+    """Where two lines of sight come closest, and by how much they miss."""
+
+    point: Floats
+    miss: float  # the angle between the planes that each spans with the baseline
+    miss_variance: float
+    sweep: float  # how fast those planes turn about the baseline, rad/s
+    cost: float  # chi-squared, from the miss, its rate of change, the sizes and the rotor rates
+
+
+def meet(a: Sighting, b: Sighting, aim_error_px: float) -> Meeting | None:
+    """Compare two cameras' sightings. None means that they do not meet ahead of both."""
+    baseline = b.origin - a.origin
+    cos, on_a, on_b = a.direction @ b.direction, baseline @ a.direction, baseline @ b.direction
+    if 1 - cos**2 < LEAST_PARALLAX_RAD**2:
+        return None
+    range_a, range_b = (on_a - cos * on_b) / (1 - cos**2), (cos * on_a - on_b) / (1 - cos**2)
+    if min(range_a, range_b) <= 0:
+        return None
+    axis = baseline / math.hypot(*baseline)
+    normal_a, normal_b = cross(axis, a.direction), cross(axis, b.direction)
+    lever_a, lever_b = float(normal_a @ normal_a) + 1e-12, float(normal_b @ normal_b) + 1e-12
+    miss = math.atan2(normal_a @ b.direction, normal_a @ normal_b)
+    sweep_a, sweep_b = float(normal_a @ a.turning) / lever_a, float(normal_b @ b.turning) / lever_b
+    sweep = (sweep_a + sweep_b) / 2
+    miss_variance = a.variance / lever_a + b.variance / lever_b
+    slack = aim_error_px**2 * a.pixel * b.pixel + (a.clock_variance + b.clock_variance) * sweep**2
+    cost = miss**2 / (miss_variance + slack)
+    cost += (sweep_a - sweep_b) ** 2 / (a.turning_variance / lever_a + b.turning_variance / lever_b)
+    size_a, size_b = (max(it.track.width, 1) * it.pixel for it in (a, b))
+    cost += (math.log(size_a * range_a / (size_b * range_b)) / SIZE_ERROR) ** 2
+    cost += rotor_cost(a.track.rotor_hz, b.track.rotor_hz)
+    point = (a.origin + range_a * a.direction + b.origin + range_b * b.direction) / 2
+    return Meeting(point, miss, miss_variance, sweep, cost)
+
+
+def rotor_cost(first_hz: float | None, second_hz: float | None) -> float:
+    """How unlike two blade-pass rates are. An unknown one is like any."""
+    if not first_hz or not second_hz:
+        return 0.0
+    return min(((first_hz / second_hz - 1) / ROTOR_ERROR) ** 2, ROTOR_MISMATCH_COST)
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    """The cross product, many times faster than NumPy's for a single pair."""
+    (x, y, z), (p, q, r) = a.tolist(), b.tolist()
+    return np.array([y * r - z * q, z * p - x * r, x * q - y * p])

@@ -1,0 +1,144 @@
+"""The fusion node: each camera's `tracks` in; 3D tracks, the target, markers and TF out."""
+
+from __future__ import annotations
+
+import sys
+import time
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import Point
+from rclpy.serialization import deserialize_message
+
+from evtrack_ros import msg
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.fusion import Frame3D, Fusion, Track3D
+from evtrack_ros.geometry.rig import read_rig
+from evtrack_ros.nodes.base import StageNode
+from evtrack_ros.nodes.fusion_display import Markers, Transforms
+from evtrack_ros.nodes.health import Health
+from evtrack_ros.nodes.inbox import Inbox
+from evtrack_ros.nodes.messages import Origin, track_frame, vector3
+from evtrack_ros.nodes.run import run
+from evtrack_ros.nodes.target import TargetPublisher
+from evtrack_ros.settings import Settings
+
+LATEST_STAMP_NS = 2**31 * 10**9 - 1
+
+
+class FusionNode(StageNode):
+    """Subscribes to `NAME/tracks` for each camera of the rig."""
+
+    def __init__(self, **node_options: Any) -> None:
+        super().__init__("fusion", ("fusion", "target"), **node_options)
+        if not self.settings.fusion.rig:
+            raise EvtrackError(
+                "the setting rig must name a rig file: `evtrack calibrate` makes one"
+            )
+        self._rig = read_rig(self.settings.fusion.rig)
+        self._fusion = Fusion(self._rig, self.settings.fusion)
+        self._tracker_epoch = time.time_ns() // 1000
+        self._sequence = self._count = self._latency_ns = 0
+        self._stamps_ahead_us: dict[str, int] = {}  # of the aligning clock, by camera
+        self._tracks = self.publisher(msg.Track3DArray, "tracks3d")
+        self._target: TargetPublisher[Track3D] = TargetPublisher(self, self._tracker_epoch)
+        self._markers, self._transforms = Markers(self, self._rig), Transforms(self, self._rig)
+        self._live = False
+        self._inboxes = [
+            Inbox(
+                self,
+                msg.TrackArray,
+                f"{camera.name}/tracks",
+                partial(self._receive, index),
+                sheds=lambda: self._live,
+            )
+            for index, camera in enumerate(self._rig.cameras)
+        ]
+        self._inbox_health = [Health() for _ in self._inboxes]
+        self.start()
+
+    def configure(self, settings: Settings) -> None:
+        self._fusion.configure(settings.fusion)
+        self._target.selector.configure(settings.target)
+
+    def diagnose(self, health: Health) -> None:
+        health.values |= {"tracks": self._count, "latency_ms": round(self._latency_ns / 1e6, 1)}
+        offsets_us = self._fusion.offsets_us
+        for name, inbox, own in zip(offsets_us, self._inboxes, self._inbox_health, strict=True):
+            own.begin()
+            inbox.diagnose(own)
+            own.values["clock_offset_ms"] = round(offsets_us[name] / 1000, 1)
+            health.values |= {f"{name}/{key}": value for key, value in own.values.items()}
+            health.warnings += own.warnings
+        health.warnings += self._fusion.warnings()
+
+    def _receive(self, index: int, data: bytes) -> None:
+        message, camera = deserialize_message(data, msg.TrackArray), self._rig.cameras[index]
+        frame, origin = track_frame(message)
+        # A track's id means another object once its tracker has restarted.
+        frame = frame._replace(epoch=hash((message.tracker_epoch, frame.epoch)))
+        t_us = stamp_us = origin.stamp_ns // 1000
+        if self.settings.fusion.fusion_clock == "sensors":
+            t_us = frame.t_us - round(camera.clock_offset_s * 1e6)
+        self._stamps_ahead_us[camera.name], self._live = stamp_us - t_us, origin.live
+        ahead_us = self._stamps_ahead_us.get(self._rig.cameras[0].name, stamp_us - t_us)
+        for fused in self._fusion.add(camera.name, frame, t_us, origin.live):
+            stamp_ns = min(max((fused.t_us + ahead_us) * 1000, 0), LATEST_STAMP_NS)
+            self._publish(fused, Origin(stamp_ns, self._rig.frame_id, origin.live))
+
+    def _publish(self, frame: Frame3D, origin: Origin) -> None:
+        header = origin.header()
+        if self._tracks.get_subscription_count():
+            array = msg.Track3DArray(
+                header=header,
+                sequence=self._sequence,
+                t_us=frame.t_us,
+                epoch=frame.epoch,
+                last=frame.last,
+                tracker_epoch=self._tracker_epoch,
+                tracks=[_message(track) for track in frame.tracks],
+            )
+            self._tracks.publish(array)
+        self._sequence, self._count = self._sequence + 1, len(frame.tracks)
+        self._latency_ns = self.get_clock().now().nanoseconds - origin.stamp_ns
+        target = self._target.update(frame.tracks, origin, frame.t_us, frame.epoch, frame.last)
+        if target:
+            first = self._rig.cameras[0]
+            sight = (target.position - first.position) @ first.rotation
+            self._target.publish_bearing(
+                origin._replace(frame_id=first.frame_id), sight / (sight @ sight) ** 0.5
+            )
+            covariance = target.covariance
+            self._target.publish_position(
+                header, target.position, covariance[:3, :3], target.velocity, covariance[3:, 3:]
+            )
+            self._transforms.publish(header, target)
+        self._markers.publish(header, frame)
+
+
+def _message(track: Track3D) -> Any:
+    x, y, z = track.position.tolist()
+    return msg.Track3D(
+        id=track.id,
+        position=Point(x=x, y=y, z=z),
+        velocity=vector3(track.velocity),
+        covariance=track.covariance.ravel(),
+        size_m=track.size_m,
+        primary=track.primary,
+        coasting=track.coasting,
+        unmeasured_us=track.unmeasured_us,
+        label=track.label,
+        confidence=track.confidence,
+        rotor_hz=track.rotor_hz or 0.0,
+        cameras=list(track.views),
+        camera_track_ids=list(track.views.values()),
+    )
+
+
+def main() -> int:
+    """Run the node."""
+    return run(lambda: [FusionNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
