@@ -18,8 +18,12 @@ from evtrack_ros.tracks import Track, TrackFrame
 
 MAX_TRACKS = 1000  # a browser shows this many paths and rows at once with ease
 MAX_POINTS = 60_000  # of all paths together
+FIRST_STEP_US = 10_000  # beyond that, the time between points doubles from this as needed
+DRONE_DETAIL = 4  # a drone's path keeps this many times the points of another
 MAX_BINS = 4096  # of the timeline: about a second each in an hour's run
 SAMPLED_EVENTS = 20_000  # the backdrop counts about this many of a larger batch
+
+PathPoint = tuple[int, float, float, float]  # time, x, y, speed
 
 
 @dataclass(slots=True)
@@ -37,15 +41,14 @@ class TrackHistory:
     rotor_sum_hz: float = 0.0
     speed_sum_px_s: float = 0.0
     top_speed_px_s: float = 0.0
-    path: list[tuple[int, float, float, float]] = field(default_factory=list)  # time, x, y, speed
-    step_us: int = 0  # the least time between the points of the path
+    path: list[PathPoint] = field(default_factory=list)
 
     @property
     def rank(self) -> tuple[bool, int]:
         """What decides who stays when there are too many: drones first, then the longest."""
         return self.drone_windows > 0, self.last_t_us - self.first_t_us
 
-    def add(self, track: Track, t_us: int, run_us: int) -> bool:
+    def add(self, track: Track, t_us: int, run_us: int, step_us: int) -> bool:
         """Take the track's next window, and return whether the path has one more point."""
         speed_px_s = math.hypot(track.vx, track.vy)
         self.last_t_us = t_us
@@ -58,17 +61,21 @@ class TrackHistory:
             self.rotor_sum_hz += track.rotor_hz
         self.speed_sum_px_s += speed_px_s
         self.top_speed_px_s = max(self.top_speed_px_s, speed_px_s)
-        path = self.path
-        grows = len(path) < 2 or path[-1][0] - path[-2][0] >= self.step_us
+        return self._extend((run_us, track.x, track.y, speed_px_s), step_us)
+
+    def thin(self, step_us: int) -> None:
+        """Leave the points that a path with this step would have."""
+        points, self.path = self.path, []
+        for point in points:
+            self._extend(point, step_us)
+
+    def _extend(self, point: PathPoint, step_us: int) -> bool:
+        path, step_us = self.path, step_us // DRONE_DETAIL if self.drone_windows else step_us
+        grows = len(path) < 2 or path[-1][0] - path[-2][0] >= step_us
         if not grows:
             path.pop()  # the last point moves on until it is a full step ahead
-        path.append((run_us, track.x, track.y, speed_px_s))
+        path.append(point)
         return grows
-
-    def thin(self) -> None:
-        """Drop every second point, and take later ones as sparsely."""
-        self.path = [*self.path[:-1:2], self.path[-1]]
-        self.step_us = (self.path[-1][0] - self.path[0][0]) // len(self.path)
 
 
 class History:
@@ -85,6 +92,7 @@ class History:
         self.bin_us = 0
         self.bins: list[list[int]] = []  # the time covered, then the fields of StageCounts
         self._points = 0
+        self._step_us = 0  # the least time between the points of a path
         self._epoch: int | None = None
         self._origin_us = 0
 
@@ -117,7 +125,7 @@ class History:
                 known = self.tracks[track.id] = TrackHistory(track.id, frame.t_us)
                 self.track_count += 1
             self.drone_count += track.label == "drone" and not known.drone_windows
-            self._points += known.add(track, frame.t_us, self.duration_us)
+            self._points += known.add(track, frame.t_us, self.duration_us, self._step_us)
         if len(self.tracks) > 2 * MAX_TRACKS + len(frame.tracks) or self._points > MAX_POINTS:
             self._make_room({track.id for track in frame.tracks})
 
@@ -142,14 +150,13 @@ class History:
         self.bins[index] = [*map(operator.add, self.bins[index], counts)]
 
     def _make_room(self, present: set[int]) -> None:
-        """Drop the least of the ended tracks, then thin the paths with most points."""
+        """Drop the least of the ended tracks, then thin the paths of the others."""
         kept = present | {track.id for track in self.foremost()}
         self.tracks = {key: track for key, track in self.tracks.items() if key in kept}
-        self._points = sum(len(track.path) for track in self.tracks.values())
-        longest = max(len(track.path) for track in self.tracks.values())
-        while self._points > MAX_POINTS * 3 // 4 and longest > 2:
-            longest //= 2
+        while (points := sum(len(it.path) for it in self.tracks.values())) > MAX_POINTS * 3 // 4:
+            if self._step_us > DRONE_DETAIL * self.duration_us:
+                break  # nothing is left but the paths' ends
+            self._step_us = 2 * self._step_us or FIRST_STEP_US
             for track in self.tracks.values():
-                if len(track.path) > longest:
-                    track.thin()
-            self._points = sum(len(track.path) for track in self.tracks.values())
+                track.thin(self._step_us)
+        self._points = points

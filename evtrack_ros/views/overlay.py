@@ -16,7 +16,7 @@ LINE_PX = 20  # the height of a line of text
 PADDING_PX = 5  # beside text, and between a track's extent and its box
 TRAIL_PIECES = 6  # a trail fades out in this many steps
 ARROWHEAD = cmath.rect(9, 2.7)  # one barb, from the tip of an arrow that points right
-MAX_CAPTIONS = 50  # more would hide the picture; the first tracks are the oldest
+MAX_DETAILED = 50  # later tracks get only a box, unless they matter: more would hide the picture
 WARNING: Colour = (255, 107, 107)
 
 
@@ -37,11 +37,11 @@ def draw_tracks(
         )
         if not (abs(drawn.x) < 2 * image.width and abs(drawn.y) < 2 * image.height):
             continue
-        trail = [(x * scale + shift, y * scale + shift) for x, y in trails.of(track.id)]
-        _draw_trail(pen, [point for point in trail if not _covers(drawn, *point)], drawn)
-        _draw_arrow(pen, drawn, complex(*arrow_px(track)) * scale)
         _draw_box(pen, drawn)
-        if index < MAX_CAPTIONS or track.primary:
+        if index < MAX_DETAILED or track.primary or track.label == "drone":
+            trail = [(x * scale + shift, y * scale + shift) for x, y in trails.of(track.id)]
+            _draw_trail(pen, [point for point in trail if not _covers(drawn, *point)], drawn)
+            _draw_arrow(pen, drawn, complex(*arrow_px(track)) * scale)
             captions.append(drawn)
     for drawn in sorted(captions, key=lambda it: it.primary):  # the primary's lies on top
         _draw_caption(image, drawn)
@@ -49,7 +49,7 @@ def draw_tracks(
 
 def draw_status(image: Image.Image, frame: TrackFrame | None, t_us: int) -> None:
     """Write the time, and what became of the latest window's events."""
-    parts, colour = [f"{t_us / 1e6:.2f} s"], TEXT
+    parts, colour = [f"{t_us / 1e6:.3f} s"], TEXT
     if frame is None:
         parts.append("waiting for tracks")
     elif frame.disturbed:

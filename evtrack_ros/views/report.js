@@ -1,16 +1,18 @@
 "use strict";
 // Draws the report's paths and charts for the chosen stretch of time.
 
-const MARGIN = { left: 52, right: 12, top: 10, bottom: 24 }; // around a chart's plot, in pixels
-const CROWD = 60; // with more paths than this, their numbers would hide them
+const MARGIN = { left: 52, right: 24, top: 10, bottom: 24 }; // around a chart's plot, in pixels
+const CROWD = 60; // among more paths than this, only drones' are bold and numbered
 const MIN_DRAG_PX = 4; // a shorter drag is a click
 
 const byId = (id) => document.getElementById(id);
+const plotWidth = (chart) => Math.max(1, chart.clientWidth - MARGIN.left - MARGIN.right);
 const data = JSON.parse(byId("data").textContent);
 const form = byId("range").elements;
 const tracks = [...byId("tracks").tBodies[0].rows].map((row) => ({
   row,
   id: row.dataset.id,
+  label: row.cells[1].textContent,
   points: data.paths[row.dataset.id].map(([t, x, y, speed]) => ({ t, x, y, speed })),
 }));
 const shown = { from: 0, to: 0, chosen: null };
@@ -40,7 +42,7 @@ function ticks(low, high, count) {
 
 // Clears a chart and draws its axes. Returns the plot area, and the mapping of values onto it.
 function axes(chart, peak) {
-  const width = chart.clientWidth - MARGIN.left - MARGIN.right;
+  const width = plotWidth(chart);
   const height = chart.clientHeight - MARGIN.top - MARGIN.bottom;
   const top = 1.05 * peak || 1;
   const x = (t) => ((t - shown.from) / (shown.to - shown.from)) * width;
@@ -60,9 +62,9 @@ function axes(chart, peak) {
 }
 
 function addLine(parent, track, points) {
-  const dimmed = shown.chosen && shown.chosen !== track ? " dimmed" : "";
-  const group = add(parent, "g", { class: `track${dimmed}`, style: track.row.style.cssText });
-  add(group, "title", {}, `${track.id} ${track.row.cells[1].textContent}`);
+  const role = shown.chosen && (shown.chosen === track ? "chosen" : "dimmed");
+  const group = add(parent, "g", { class: `track ${role ?? track.label}`, style: track.row.style.cssText });
+  add(group, "title", {}, `${track.id} ${track.label}`);
   add(group, "polyline", { points: points.join(" ") });
   group.onclick = () => choose(track);
   return group;
@@ -75,7 +77,7 @@ function drawPaths(present) {
   byId("paths").replaceChildren();
   for (const { track, points } of present) {
     const group = addLine(byId("paths"), track, points.map(({ x, y }) => `${x},${y}`));
-    if (present.length > CROWD && track !== shown.chosen) continue;
+    if (present.length > CROWD && track !== shown.chosen && track.label !== "drone") continue;
     const { x, y } = points.at(-1);
     const side = x > width / 2 ? -1 : 1;
     const label = { x: clamp(x, width) + side * 7 * pixel, y: clamp(y - 7 * pixel, height) };
@@ -132,7 +134,7 @@ function show(from, to) {
 
 function dragToNarrow(chart, down) {
   const left = chart.getBoundingClientRect().left;
-  const width = chart.clientWidth - MARGIN.left - MARGIN.right;
+  const width = plotWidth(chart);
   const edges = (event) => [down.clientX - left, event.clientX - left].sort((a, b) => a - b);
   const time = (x) => shown.from + ((x - MARGIN.left) / width) * (shown.to - shown.from);
   const brush = add(chart, "rect", { class: "brush", height: "100%" });

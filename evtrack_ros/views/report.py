@@ -29,6 +29,7 @@ STAGES = (
     ("Detected", "without groups too small to be an object"),
 )
 BACKDROP_PX = 1600  # the longest side of the picture of events
+BACKDROP_RANGE = 2.5  # at least e^2.5 from its black to its white, so that mere noise stays dark
 BACKDROP_BRIGHTEST = (150, 172, 208)  # dim enough for paths to stand out
 
 
@@ -156,9 +157,9 @@ def _backdrop(activity: NDArray[np.float32]) -> str:
     """Return the events of each pixel as a base64 PNG, on a log scale above the noise floor."""
     counts = Image.fromarray(activity).reduce(-(-max(activity.shape) // BACKDROP_PX))
     level = np.log1p(np.asarray(counts))
-    floor, top = np.percentile(level, [25, 99.99])
+    floor, top = np.percentile(level, [50, 99.99])
     # 32 shades are as good to the eye as 256, and noise then takes half the bytes.
-    shades = ((level - floor) / max(top - floor, 1)).clip(0, 1) * 31
+    shades = ((level - floor) / max(top - floor, BACKDROP_RANGE)).clip(0, 1) * 31
     image = Image.fromarray(shades.astype(np.uint8))
     image.putpalette(np.linspace(BACKGROUND, BACKDROP_BRIGHTEST, 32).astype(np.uint8).tobytes())
     png = io.BytesIO()
