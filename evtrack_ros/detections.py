@@ -26,6 +26,7 @@ class Detection(NamedTuple):
     periods: int = 0
     steady_periods: int = 0
     period_us: float = 0.0
+    synchrony: float = 0.0
     mixing: float = 0.0
     crowd: float = 0.0
 

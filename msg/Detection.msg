@@ -30,6 +30,10 @@ uint32 periods
 uint32 steady_periods
 float32 period_us
 
+# How far the steady flips come at one phase of the period: near 1 for a lamp or an insect's wings,
+# which flicker as a whole, and near 0 for blades, which reach each pixel in turn.
+float32 synchrony
+
 # How far ON and OFF events come at the same moments: near 0 for a lamp, near 1 for a rotor.
 float32 mixing
 

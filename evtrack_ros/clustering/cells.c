@@ -4,8 +4,8 @@
 
 /* A faint target lights a few pixels in each window, so support is counted over one to two of
  * these spans; less where noise alone would light more than NOISE_PER_SPAN pixels of a cell. */
-#define SPAN_US 30000
-#define NOISE_PER_SPAN 0.6f
+#define SPAN_US 50000
+#define NOISE_PER_SPAN 0.4f
 #define NOISE_MEMORY_US 300000
 #define MIN_SUPPORT_PX 4 /* a pair or three of hot pixels never suffices */
 
@@ -110,6 +110,7 @@ static int group_cell(const Cells *cells, Groups *groups, int left, int top, int
     Group sample = group_sample(count, sum_x, sum_y, t_us, box_of(pixels, left, top));
     sample.events = cell->events;
     sample.flips = cell->flips;
+    sample.periods = cell->periods;
     sample.slots = cell->slots;
     return groups_add(groups, &sample, x, y);
 }
@@ -152,7 +153,7 @@ uint32_t cells_close(Cells *cells, Groups *groups)
             supported += group == NO_GROUP ? 0 : cell->events;
             cells->seen[0][index] |= cell->lit;
             *cell = (Cell){.dark = cell->dark & cells->seen[0][index], .group = (uint16_t)group,
-                           .mains = (uint16_t)(cell->mains - (cell->mains > 0))};
+                           .mains = (uint8_t)(cell->mains - (cell->mains > 0))};
         }
         cells->touched[tile] = 0;
         cells->tile_noise[tile] += weight * ((float)rejected / 64 - cells->tile_noise[tile]);

@@ -16,7 +16,8 @@ typedef struct {
     uint64_t slots; /* when in this window the cell fired */
     uint16_t events;
     uint16_t flips; /* OFF followed by ON at one pixel */
-    uint16_t mains; /* evidence that it shows a lamp */
+    uint8_t periods; /* flips that came a rotor's period after the one before */
+    uint8_t mains;   /* evidence that it shows a lamp */
     uint16_t group;
 } Cell;
 

@@ -75,6 +75,8 @@ void group_absorb(Group *group, const Group *other)
     group->slots |= other->slots;
     group->events += other->events;
     group->flips += other->flips;
+    group->periods += other->periods;
+    group->pieces += other->pieces;
     Box a = group->box, b = other->box;
     group->box = (Box){MIN(a.left, b.left), MIN(a.top, b.top),
                        MAX(a.right, b.right), MAX(a.bottom, b.bottom)};

@@ -12,10 +12,10 @@ typedef struct {
     double sum_t, sum_tt, sum_tx, sum_ty;
     uint64_t slots;
     Box box;
-    uint32_t events, flips;
+    uint32_t events, flips, periods;
     uint16_t parent;    /* the group that it was merged into, or itself */
     uint16_t detection; /* its place in the window's output, or NO_GROUP */
-    float crowd;
+    float pieces, crowd; /* how many pieces of clutter it would make, and how many others are near */
 } Group;
 
 /* Each column and each row of the grid has one bit for each group. A group may be in a grid cell

@@ -9,6 +9,7 @@
 
 typedef struct {
     uint32_t cell;
+    uint32_t ended_us; /* on a clock that wraps */
     uint16_t period_us;
     uint16_t detection;
 } Period;

@@ -2,21 +2,26 @@
 
 #define TOUCHING_PX 3
 #define CLUTTER_MEMORY_US 1500000
-#define CROWDED 6.0f  /* dim pieces nearby: neighbours are no longer taken for parts of one thing */
-#define THICKET 12.0f /* dim pieces nearby: no single one of them can be followed */
+#define BORDER 2 /* empty tiles around the maps */
+#define PIECE_PX 24
+#define NEIGHBOUR_WEIGHT 0.7f
+#define FORGOTTEN 1e-6f /* keeps the memory clear of denormal numbers, which are slow */
+#define CROWDED 5.0f  /* dim pieces nearby: neighbours are no longer taken for parts of one thing */
+#define THICKET 7.0f /* dim pieces nearby: no single one of them can be followed */
 
 void scene_init(Scene *scene, const Config *config, Arena *arena)
 {
-    int columns = (config->width + TILE_PX - 1) / TILE_PX + 2;
-    int rows = (config->height + TILE_PX - 1) / TILE_PX + 2;
+    int columns = (config->width + TILE_PX - 1) / TILE_PX + 2 * BORDER;
+    int rows = (config->height + TILE_PX - 1) / TILE_PX + 2 * BORDER;
     *scene = (Scene){.columns = columns, .count = columns * rows, .window_us = config->window_us,
                      .gap_px = config->merge_gap_px};
     scene->pieces_now = arena_take(arena, scene->count, sizeof(float));
     scene->pieces_usual = arena_take(arena, scene->count, sizeof(float));
+    scene->crowd = arena_take(arena, scene->count, sizeof(float));
 }
 
 /* Rotors flip their pixels and quick, dark things fire them repeatedly. Foliage does neither. */
-static bool is_spinning(const Group *group) { return group->flips >= 3 && group->flips * 3 >= group->weight; }
+static bool is_spinning(const Group *group) { return group->periods >= 2 && group->periods * 8 >= group->weight; }
 
 static bool is_vivid(const Group *group)
 {
@@ -38,7 +43,8 @@ typedef bool Rule(const Scene *scene, const Group *a, const Group *b);
 static bool touch(const Scene *scene, const Group *a, const Group *b)
 {
     (void)scene;
-    return gap_between(a->box, b->box) <= TOUCHING_PX && is_vivid(a) == is_vivid(b);
+    return gap_between(a->box, b->box) <= TOUCHING_PX && is_vivid(a) == is_vivid(b) &&
+           is_spinning(a) == is_spinning(b);
 }
 
 /* A drone's rotors lie up to about their own width apart, with nothing to see between them. */
@@ -51,7 +57,10 @@ static bool belong_together(const Scene *scene, const Group *a, const Group *b)
 {
     if (gap_between(a->box, b->box) > MIN(reach_of(scene, a), reach_of(scene, b)))
         return false;
-    return (is_vivid(a) && is_vivid(b)) || MAX(a->crowd, b->crowd) < CROWDED;
+    if ((is_spinning(a) && is_spinning(b)) || MAX(a->crowd, b->crowd) < CROWDED)
+        return true;
+    return is_vivid(a) && is_vivid(b) && gap_between(a->box, b->box) <= 0 &&
+           MAX(a->weight * !is_spinning(a), b->weight * !is_spinning(b)) < 2 * MIN(a->weight, b->weight);
 }
 
 /* Merges every pair of whole groups that meets the rule as they now are. */
@@ -84,49 +93,66 @@ static inline void merge_pairs(const Scene *scene, Groups *groups, Rule *rule, b
     }
 }
 
-/* Adds up a map over the two tiles' width around a place. */
-static float sum_around(const Scene *scene, const float *map, int x, int y)
+/* Counts the pieces in each tile, and returns how many tiles hold one. Rotors are no clutter, and
+ * leaves that have run together count for several. */
+static int count_pieces(Scene *scene, Groups *groups)
 {
-    float across = (float)(x % TILE_PX) / TILE_PX, down = (float)(y % TILE_PX) / TILE_PX, rows[3];
-    for (int i = 0; i < 3; i++) {
-        const float *row = map + (y / TILE_PX + i) * scene->columns + x / TILE_PX;
-        rows[i] = (1 - across) * row[0] + row[1] + across * row[2];
-    }
-    return (1 - down) * rows[0] + rows[1] + down * rows[2];
-}
-
-/* Gives each whole group its crowd, and returns how many tiles hold a dim piece. */
-static int measure_crowds(Scene *scene, Groups *groups, float weight)
-{
+    int spread = 0;
     memset(scene->pieces_now, 0, (size_t)scene->count * sizeof(float));
     for (int id = 0; id < groups->count; id++) {
-        const Group *group = &groups->all[id];
-        int x = (group->box.left + group->box.right) / 2, y = (group->box.top + group->box.bottom) / 2;
-        if (group->parent == id && !is_vivid(group))
-            scene->pieces_now[(y / TILE_PX + 1) * scene->columns + x / TILE_PX + 1]++;
-    }
-    int spread = 0;
-    for (int tile = 0; tile < scene->count; tile++) {
-        spread += scene->pieces_now[tile] > 0;
-        scene->pieces_usual[tile] += weight * (scene->pieces_now[tile] - scene->pieces_usual[tile]);
-    }
-    for (int id = 0; id < groups->count; id++) {
         Group *group = &groups->all[id];
-        if (group->parent != id)
+        if (group->parent != id || is_spinning(group))
             continue;
-        int x = (group->box.left + group->box.right) / 2, y = (group->box.top + group->box.bottom) / 2;
-        float now = sum_around(scene, scene->pieces_now, x, y);
-        float usual = sum_around(scene, scene->pieces_usual, x, y);
-        group->crowd = MAX(0.5f * now, usual);
+        Box box = group->box;
+        int column = (box.left + box.right) / 2 / TILE_PX, row = (box.top + box.bottom) / 2 / TILE_PX;
+        float *pieces = &scene->pieces_now[(row + BORDER) * scene->columns + column + BORDER];
+        spread += *pieces == 0;
+        group->pieces = is_vivid(group) ? 0.5f : MIN(MAX((float)size_of(box) / PIECE_PX, 1), 4);
+        *pieces += group->pieces;
     }
     return spread;
+}
+
+static void blur(const float *from, float *to, int count, int step)
+{
+    for (int tile = step; tile < count - step; tile++)
+        to[tile] = from[tile] + NEIGHBOUR_WEIGHT * (from[tile - step] + from[tile + step]);
+}
+
+/* Foliage is remembered through a lull, and a gust counts before it is remembered. */
+static void map_crowds(Scene *scene, float weight)
+{
+    float *now = scene->pieces_now, *usual = scene->pieces_usual, *crowd = scene->crowd;
+    for (int tile = 0; tile < scene->count; tile++) {
+        usual[tile] += weight * (now[tile] - usual[tile]);
+        usual[tile] = usual[tile] < FORGOTTEN ? 0 : usual[tile];
+        crowd[tile] = MAX(usual[tile], 0.5f * now[tile]);
+    }
+    blur(crowd, now, scene->count, 1);
+    blur(now, crowd, scene->count, scene->columns);
+}
+
+/* Interpolates between the middles of the four nearest tiles. */
+static float crowd_at(const Scene *scene, Box box)
+{
+    int x = (box.left + box.right + (2 * BORDER - 1) * TILE_PX) / 2;
+    int y = (box.top + box.bottom + (2 * BORDER - 1) * TILE_PX) / 2;
+    const float *upper = scene->crowd + y / TILE_PX * scene->columns + x / TILE_PX;
+    const float *lower = upper + scene->columns;
+    float across = (float)(x % TILE_PX) / TILE_PX, down = (float)(y % TILE_PX) / TILE_PX;
+    return (1 - down) * (upper[0] + across * (upper[1] - upper[0])) +
+           down * (lower[0] + across * (lower[1] - lower[0]));
 }
 
 void scene_merge(Scene *scene, Groups *groups, float lit_share)
 {
     float weight = mean_weight(scene->windows_seen++, scene->window_us, CLUTTER_MEMORY_US);
     merge_pairs(scene, groups, touch, false);
-    float spread = (float)measure_crowds(scene, groups, weight);
+    float spread = (float)count_pieces(scene, groups);
+    map_crowds(scene, weight);
+    for (int id = 0; id < groups->count; id++)
+        if (groups->all[id].parent == id)
+            groups->all[id].crowd = crowd_at(scene, groups->all[id].box);
     merge_pairs(scene, groups, belong_together, true);
 
     scene->usual_spread += weight * (spread - scene->usual_spread);

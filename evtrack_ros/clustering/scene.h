@@ -6,7 +6,8 @@
 #include "cells.h"
 
 typedef struct {
-    float *pieces_now, *pieces_usual; /* dim pieces in each tile, with a border of empty tiles */
+    float *pieces_now, *pieces_usual; /* in each tile */
+    float *crowd;                     /* in and around each tile */
     int columns, count, window_us, gap_px;
     int64_t windows_seen;
     float usual_spread, usual_lit_share;

@@ -50,8 +50,11 @@ class TrackingSettings(Group):
     confirm_hits: int = setting(
         3, "Detections that a candidate needs to become a track.", low=1, high=1000, live=True
     )
+    ignore_rain: bool = setting(
+        True, "Start no tracks on thin streaks that fall fast and steeply.", live=True
+    )
     min_travel_px: float = setting(
-        4.0,
+        12.0,
         "How far a candidate without rotors must travel in open sky; more among clutter. 0: confirm everything.",
         unit="px",
         low=0,

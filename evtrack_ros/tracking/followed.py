@@ -2,100 +2,115 @@
 
 from __future__ import annotations
 
+from collections import deque
+from typing import NamedTuple
+
 from evtrack_ros.detections import Detection
 from evtrack_ros.settings.tracking import TrackingSettings
 from evtrack_ros.tracking.life import Life
 from evtrack_ros.tracking.motion import MODELS
 from evtrack_ros.tracking.rotor import RotorEvidence
+from evtrack_ros.tracking.shape import Shape
 from evtrack_ros.tracks import Track
 
-GROW_WEIGHT, SHRINK_WEIGHT = (
-    0.25,
-    0.04,
-)  # a thing is often seen in part, but never as more than it is
-APPEARANCE_WEIGHT = 0.1
-SIZE_JITTER_PX, SIZE_JITTER_SHARE = 1.5, 0.08
+REMEMBERED = 60  # measurements: enough to look back past an object's slide behind a wall
+CRUISE = 15  # measurements over which the velocity to coast with is taken
+WHOLE_SHARE = 0.85  # of its usual pixels
+
+
+class _Sighting(NamedTuple):
+    t_us: int
+    position: complex
+    seen: Detection
 
 
 class Followed:
-    """Its motion, its life, and what it usually looks like."""
+    """An object's motion, shape, rotor evidence and life."""
 
-    def __init__(self, detection: Detection, t_us: int, settings: TrackingSettings) -> None:
-        self.origin = complex(detection.x, detection.y)
-        self.first = self.latest = detection
-        self.width, self.height = detection.width, detection.height
-        self.events = float(detection.events)
-        self.crowd = detection.crowd
-        variance = 0.1 + (self.width**2 + self.height**2) / (24 * max(detection.pixels, 1))
-        self.motion = MODELS[settings.motion_model](self.origin, variance, settings)
-        self.life = Life(t_us, t_us)
+    def __init__(self, seen: Detection, t_us: int, settings: TrackingSettings) -> None:
+        self.first = self.latest = seen
+        variance = 0.1 + (seen.width**2 + seen.height**2) / (24 * max(seen.pixels, 1))
+        self.motion = MODELS[settings.motion_model](complex(seen.x, seen.y), variance, settings)
+        self.shape = Shape(seen)
         self.rotor = RotorEvidence()
-        self.box_offset = 0j  # from its position to the middle of its box
+        self.life = Life(t_us, t_us)
+        self.misfit_px = 0.0  # how far its detections lay from its predictions, as a candidate
+        self.farthest_px = 0.0  # from where it was first seen
+        self.sways = False  # it has turned back, as a leaf does
         self.shared_us = 0  # for how long it has been part of another track's detection
-        self.use_extents = settings.use_extents
+        self._sightings: deque[_Sighting] = deque(maxlen=REMEMBERED)
 
     @property
-    def size(self) -> float:
-        """Its longer side."""
-        return max(self.width, self.height)
+    def travel(self) -> complex:
+        """From where it was first seen to where it is."""
+        return self.motion.position - complex(self.first.x, self.first.y)
 
-    def residual(self, detection: Detection) -> complex:
+    def residual(self, seen: Detection) -> complex:
         """From where it should have been at the detection's time to the detection."""
         motion = self.motion
-        return (
-            complex(detection.x, detection.y)
-            - motion.position
-            + motion.velocity * (detection.age_us * 1e-6)
-        )
+        return complex(seen.x, seen.y) - motion.position + motion.velocity * (seen.age_us * 1e-6)
 
-    def measure(self, detection: Detection, t_us: int, window_us: int) -> None:
-        """Take a detection that shows this object alone, though perhaps only a part of it."""
-        residual, doubt = self.residual(detection), 0.0
-        if self.use_extents:
-            if self.life.id:
-                residual, doubt = self._allowing_for_size(residual, detection)
-            floor = 1 / (self.life.hits + 1)
-            wider, taller = detection.width - self.width, detection.height - self.height
-            self.width += wider * max(floor, GROW_WEIGHT if wider > 0 else SHRINK_WEIGHT)
-            self.height += taller * max(floor, GROW_WEIGHT if taller > 0 else SHRINK_WEIGHT)
-            weight = max(floor, APPEARANCE_WEIGHT)
-            self.events += weight * (detection.events - self.events)
-            self.crowd += weight * (detection.crowd - self.crowd)
-            self.box_offset += weight * (
-                detection.middle - complex(detection.x, detection.y) - self.box_offset
-            )
-        else:
-            self.width, self.height, self.events = (
-                detection.width,
-                detection.height,
-                detection.events,
-            )
-        self.rotor.add(detection, window_us * 1e-6)
-        self.latest, self.shared_us = detection, 0
-        self.correct(residual, detection.age_us, doubt, t_us)
+    def measure_point(self, seen: Detection, t_us: int, window_us: int) -> None:
+        """Take a detection at face value."""
+        self.shape = Shape(seen)
+        self._take(seen, self.residual(seen), 0, t_us, window_us)
 
-    def correct(self, residual: complex, age_us: float, doubt: float, t_us: int) -> None:
-        """Move it towards a measurement."""
+    def measure_box(self, seen: Detection, t_us: int, window_us: int) -> None:
+        """Take a detection that may show only a part of the object, or more than it."""
+        residual, doubt, hits = self.residual(seen), 0.0, self.life.hits
+        if self.life.id:
+            residual, doubt = self.shape.discounted(residual, seen)
+        elif hits > 1:
+            self.misfit_px += (abs(residual) - self.misfit_px) / min(hits - 1, 10)
+        self.shape.learn(seen, hits)
+        self._take(seen, residual, doubt, t_us, window_us)
+        self._sightings.append(_Sighting(t_us, self.motion.position, seen))
+
+    def measure_shared(self, residual: complex, age_us: float, t_us: int, window_us: int) -> None:
+        """Take the little that a detection of several objects says about this one."""
+        if not self.shared_us:
+            self.cruise(t_us)
+        self.shared_us += window_us
+        self._correct(residual, age_us, 4 + (self.shape.size / 6) ** 2, t_us)
+
+    def cruise(self, t_us: int) -> None:
+        """Go on as it flew when last seen whole: the last glimpses of a vanishing object mislead."""
+        if len(self._sightings) <= CRUISE:
+            return
+        sightings = list(self._sightings)
+        self._sightings.clear()
+        usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 2 // 3]
+        at = max(i for i, it in enumerate(sightings) if it.seen.pixels >= WHOLE_SHARE * usual)
+        whole, before = sightings[at], sightings[max(at - CRUISE, 0)]
+        if whole.t_us > before.t_us:
+            velocity = (whole.position - before.position) / (whole.t_us - before.t_us) * 1e6
+            self.motion.restart(whole.position + velocity * (t_us - whole.t_us) * 1e-6, velocity)
+            if at < len(sightings) - 3:
+                self.shape = Shape(whole.seen)
+
+    def continue_from(self, earlier: Followed) -> None:
+        """Take over the identity of a track that was lost, and what was known of it."""
+        self.life.id, self.life.born_us = earlier.life.id, earlier.life.born_us
+        self.farthest_px = earlier.farthest_px
+        self.rotor = max(self.rotor, earlier.rotor, key=lambda rotor: rotor.confidence)
+
+    def _take(
+        self, seen: Detection, residual: complex, doubt: float, t_us: int, window_us: int
+    ) -> None:
+        self._correct(residual, seen.age_us, doubt, t_us)
+        self.rotor.add(seen, window_us * 1e-6, self.motion.velocity)
+        self.latest, self.shared_us = seen, 0
+
+    def _correct(self, residual: complex, age_us: float, doubt: float, t_us: int) -> None:
         self.motion.correct(residual, age_us * 1e-6, doubt, (t_us - self.life.measured_us) * 1e-6)
         self.life.hit(t_us)
-
-    def _allowing_for_size(self, residual: complex, detection: Detection) -> tuple[complex, float]:
-        """A detection that is d too short or too long may be d/2 off centre with no motion at all."""
-        jitter = SIZE_JITTER_PX + SIZE_JITTER_SHARE * self.size
-        slack_x = abs(detection.width - self.width) / 2
-        slack_y = abs(detection.height - self.height) / 2
-        if slack_x < jitter and slack_y < jitter:
-            return residual, 0.0
-        x, y = residual.real, residual.imag
-        explained = complex(min(max(x, -slack_x), slack_x), min(max(y, -slack_y), slack_y))
-        return residual - explained, max(slack_x, slack_y) ** 2 / 4
 
     def as_track(self, t_us: int, primary: bool) -> Track:
         """What users are told of it."""
         motion, rotor, unmeasured_us = self.motion, self.rotor, t_us - self.life.measured_us
         return Track(
             self.life.id, motion.position.real, motion.position.imag,
-            motion.velocity.real, motion.velocity.imag, self.width, self.height,
+            motion.velocity.real, motion.velocity.imag, self.shape.width, self.shape.height,
             "drone" if rotor.is_drone else "unknown", primary,
             rotor.rate_hz if rotor.is_drone else None, rotor.confidence,
             unmeasured_us > 0, unmeasured_us, self.latest.events,

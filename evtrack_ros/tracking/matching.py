@@ -3,159 +3,160 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import log
 
-from evtrack_ros.detections import Detection
-from evtrack_ros.settings.tracking import TrackingSettings
+from evtrack_ros.detections import Detection, DetectionFrame
 from evtrack_ros.tracking.association import assign
 from evtrack_ros.tracking.followed import Followed
+from evtrack_ros.tracking.rotor import is_beating
 
-MARGIN_PX = 3.0
-GATE_SIGMAS = 3.0
-LOST_US = 100_000  # after this a track takes only detections that look like it
-CROWDED = 4.0
+MARGIN_PX, MARGIN_SIGMAS = 3.0, 3.0  # boxes may be this far apart and still match
+LOST_US = 100_000  # unmeasured for longer, a track is choosy about what it takes
+CROWDED = 3.0  # and among this many leaves too
+MAX_UNLIKE = 1.2  # the log of the ratio of events that a choosy track accepts
+DOMINANCE = 4  # an object with this many times the others' events is measured as if alone
+
+Costs = dict[tuple[int, int], float]
 
 
 class Matching:
     """One window's detections, and which of them are still free."""
 
-    def __init__(
-        self, detections: list[Detection], t_us: int, window_us: int, settings: TrackingSettings
-    ) -> None:
-        self._detections = sorted(detections)  # by x
-        self._xs = [it.x for it in self._detections]
-        self._widest = max((it.width for it in detections), default=0.0)
+    def __init__(self, frame: DetectionFrame, gate_px: float) -> None:
+        self._detections = sorted(map(Detection._make, frame.detections.tolist()))  # by x
+        self._xs = [seen.x for seen in self._detections]
+        self._widest = max([seen.width for seen in self._detections], default=0.0)
         self._taken: set[int] = set()
-        self._t_us, self._window_us, self._settings = t_us, window_us, settings
+        self._t_us, self._window_us, self._gate_px = frame.t_us, frame.window_us, gate_px
 
     def free(self) -> list[Detection]:
         """The detections that nothing has taken."""
-        return [it for at, it in enumerate(self._detections) if at not in self._taken]
+        return [seen for at, seen in enumerate(self._detections) if at not in self._taken]
 
     def match_points(self, followed: Sequence[Followed]) -> None:
         """Give each object at most one detection, by distance alone."""
-        gate_px, costs = self._settings.gate_px, {}
-        for row, it in enumerate(followed):
-            for column, detection in self._near(
-                it, gate_px + abs(it.motion.velocity) * self._window_us * 1e-6
-            ):
-                if (distance := abs(it.residual(detection))) < gate_px:
-                    costs[row, column] = distance
+        costs = {
+            (row, column): distance
+            for row, it in enumerate(followed)
+            for column in self._near(it, self._gate_px)
+            if (distance := abs(it.residual(self._detections[column]))) < self._gate_px
+        }
         for row, column in assign(costs).items():
-            followed[row].measure(self._detections[column], self._t_us, self._window_us)
+            followed[row].measure_point(self._detections[column], self._t_us, self._window_us)
             self._taken.add(column)
 
     def match_boxes(self, followed: Sequence[Followed]) -> None:
         """Match by overlap and likeness. An object may come in pieces, or share a detection."""
-        costs: dict[tuple[int, int], float] = {}
+        if not followed or len(self._taken) == len(self._detections):
+            return
+        costs: Costs = {}
         for row, it in enumerate(followed):
             self._add_costs(costs, row, it)
-        if not costs:
-            return
         matched = assign(costs)
-        owner = {column: row for row, column in matched.items()}
-        self._taken.update(owner)
-        pieces: dict[int, Detection] = {}
-        sharers: dict[int, list[Followed]] = {}
-        if len(costs) > len(matched):
-            for row, column in sorted(costs, key=costs.__getitem__):
-                it, detection = followed[row], self._detections[column]
-                if row in matched and column not in self._taken and _is_piece(it, detection):
-                    whole = pieces.get(row) or self._detections[matched[row]]
-                    pieces[row] = whole.joined(detection)
-                    self._taken.add(column)
-                elif (
-                    row not in matched
-                    and it.life.id
-                    and column in owner
-                    and _lies_in(it, detection)
-                ):
-                    sharers.setdefault(column, [followed[owner[column]]]).append(it)
-                    matched[row] = -1
-        for column, row in owner.items():
-            detection = pieces.get(row) or self._detections[column]
+        self._taken.update(matched.values())
+        sharers = self._settle_rest(costs, matched, followed) if len(costs) > len(matched) else {}
+        for row, column in matched.items():
             if column in sharers:
-                self._share(detection, sharers[column])
+                self._share(self._detections[column], [followed[row], *sharers[column]])
             else:
-                followed[row].measure(detection, self._t_us, self._window_us)
+                followed[row].measure_box(self._detections[column], self._t_us, self._window_us)
 
-    def _near(self, it: Followed, reach_px: float) -> Iterator[tuple[int, Detection]]:
+    def _near(self, it: Followed, reach_px: float) -> range:
         x = it.motion.position.real
-        for at in range(bisect_left(self._xs, x - reach_px), bisect_right(self._xs, x + reach_px)):
-            if at not in self._taken:
-                yield at, self._detections[at]
+        reach_px += abs(it.motion.velocity.real) * self._window_us * 1e-6
+        return range(bisect_left(self._xs, x - reach_px), bisect_right(self._xs, x + reach_px))
 
-    def _add_costs(self, costs: dict[tuple[int, int], float], row: int, it: Followed) -> None:
-        margin = min(
-            MARGIN_PX + GATE_SIGMAS * it.motion.position_variance**0.5, self._settings.gate_px
+    def _add_costs(self, costs: Costs, row: int, it: Followed) -> None:
+        shape, lost = it.shape, self._t_us - it.life.measured_us > LOST_US
+        margin = min(MARGIN_PX + MARGIN_SIGMAS * it.motion.position_variance**0.5, self._gate_px)
+        if lost or it.latest.crowd > CROWDED / 2:
+            margin = min(margin, MARGIN_PX + shape.size / 2)
+        y, reach_y = (
+            it.motion.position.imag,
+            shape.height / 2 + margin + abs(it.motion.velocity.imag) * self._window_us * 1e-6,
         )
-        lost = self._t_us - it.life.measured_us > LOST_US
-        if lost:
-            margin = min(margin, MARGIN_PX + it.size / 2)
-        flown = abs(it.motion.velocity) * self._window_us * 1e-6
-        for column, detection in self._near(it, it.width / 2 + self._widest + margin + flown):
-            residual = it.residual(detection)
-            apart = residual + detection.middle - complex(detection.x, detection.y)
-            if (
-                abs(apart.imag) > (it.height + detection.height) / 2 + margin
-                or abs(apart.real) > (it.width + detection.width) / 2 + margin
+        for column in self._near(it, shape.width / 2 + self._widest + margin):
+            seen = self._detections[column]
+            if abs(seen.y - y) > reach_y + seen.height or column in self._taken:
+                continue
+            residual = it.residual(seen)
+            if not _overlaps(residual, seen, shape.width / 2 + margin, shape.height / 2 + margin):
+                continue
+            unlike = log((seen.events + 3) / (shape.events + 3))
+            if seen.width + seen.height > 6 * shape.size + 60 or (
+                (lost or seen.crowd > CROWDED) and not _convinces(it, seen, unlike, lost)
             ):
                 continue
-            unlike = log((detection.events + 3) / (it.events + 3))
-            if (lost or detection.crowd > CROWDED) and (
-                abs(unlike) > 1.2 and not (unlike > 0 and _lies_in(it, detection) and not lost)
-            ):
-                continue
-            if lost and detection.crowd > CROWDED and not (it.rotor.is_drone and detection.periods):
-                continue
-            costs[row, column] = abs(residual) / (it.size / 2 + margin) + 0.5 * abs(unlike) + lost
+            distance = abs(residual) / (shape.size / 2 + margin)
+            costs[row, column] = distance + abs(unlike) / 2 + it.rotor.mismatch(seen) + lost
 
-    def _share(self, detection: Detection, sharers: list[Followed]) -> None:
+    def _settle_rest(
+        self, costs: Costs, matched: dict[int, int], followed: Sequence[Followed]
+    ) -> dict[int, list[Followed]]:
+        """Join spare detections to the objects they lie in, and spare tracks to theirs."""
+        sharers: dict[int, list[Followed]] = {}
+        placed, owned = set(matched), set(matched.values())
+        for row, column in sorted(costs, key=costs.__getitem__):
+            it, seen = followed[row], self._detections[column]
+            if row in matched and column not in self._taken and _is_piece(it, seen):
+                self._detections[matched[row]] = self._detections[matched[row]].joined(seen)
+                self._taken.add(column)
+            elif (
+                row not in placed
+                and column in owned
+                and it.life.id
+                and self._t_us - it.life.measured_us <= LOST_US
+                and _overlaps(it.residual(seen), seen, MARGIN_PX, MARGIN_PX)
+            ):
+                sharers.setdefault(column, []).append(it)
+                placed.add(row)
+        return sharers
+
+    def _share(self, seen: Detection, sharers: list[Followed]) -> None:
         """Each edge of a box that covers several objects measures the one that lies outermost."""
-        age_s = detection.age_us * 1e-6
-        middles = [
-            it.motion.position - it.motion.velocity * age_s + it.box_offset for it in sharers
-        ]
-        across = _edge_residuals(
-            detection.middle.real,
-            detection.width,
-            [(at.real, it.width) for at, it in zip(middles, sharers, strict=True)],
-        )
-        down = _edge_residuals(
-            detection.middle.imag,
-            detection.height,
-            [(at.imag, it.height) for at, it in zip(middles, sharers, strict=True)],
-        )
+        to_middle = seen.middle - complex(seen.x, seen.y)
+        middles = [it.shape.offset - it.residual(seen) - to_middle for it in sharers]
+        across = _pulls(seen.width, [at.real for at in middles], [it.shape.width for it in sharers])
+        down = _pulls(seen.height, [at.imag for at in middles], [it.shape.height for it in sharers])
+        events = sum(it.shape.events for it in sharers)
         for it, x, y in zip(sharers, across, down, strict=True):
-            it.shared_us += self._window_us
-            it.correct(complex(x, y), detection.age_us, 4 + (it.size / 6) ** 2, self._t_us)
+            if it.shape.events > DOMINANCE * (events - it.shape.events):
+                it.measure_box(seen, self._t_us, self._window_us)
+            else:
+                it.measure_shared(complex(x, y), seen.age_us, self._t_us, self._window_us)
 
 
-def _edge_residuals(middle: float, length: float, spans: list[tuple[float, float]]) -> list[float]:
-    """How far each span, a middle and a length, must move for them to fill the given one."""
-    lows = [at - size / 2 - (middle - length / 2) for at, size in spans]
-    highs = [middle + length / 2 - (at + size / 2) for at, size in spans]
-    lowest, highest = min(lows), min(highs)
-    residuals = []
-    for low, high in zip(lows, highs, strict=True):
-        pulls = [-low] * (low <= max(lowest, 0)) + [high] * (high <= max(highest, 0))
-        residuals.append(sum(pulls) / len(pulls) if pulls else 0.0)
-    return residuals
+def _pulls(length: float, middles: list[float], sizes: list[float]) -> list[float]:
+    """How far each of several spans must move for them to fill a length that is centred on 0."""
+    low_gaps = [(length - size) / 2 + at for at, size in zip(middles, sizes, strict=True)]
+    high_gaps = [(length - size) / 2 - at for at, size in zip(middles, sizes, strict=True)]
+    lowest, highest = max(min(low_gaps), 0), max(min(high_gaps), 0)
+    pulls = []
+    for low, high in zip(low_gaps, high_gaps, strict=True):
+        edges = [-low] * (low <= lowest) + [high] * (high <= highest)
+        pulls.append(sum(edges) / max(len(edges), 1))
+    return pulls
 
 
-def _is_piece(it: Followed, detection: Detection) -> bool:
-    residual = it.residual(detection)
-    return (
-        abs(residual.real) < it.width / 2 + MARGIN_PX
-        and abs(residual.imag) < it.height / 2 + MARGIN_PX
-        and not (it.rotor.is_drone and detection.crowd > CROWDED and not detection.periods)
+def _overlaps(residual: complex, seen: Detection, reach_x: float, reach_y: float) -> bool:
+    """Whether a detection's box comes within this reach of the prediction."""
+    left, top = seen.left - seen.x + residual.real, seen.top - seen.y + residual.imag
+    return -reach_x - seen.width < left < reach_x and -reach_y - seen.height < top < reach_y
+
+
+def _convinces(it: Followed, seen: Detection, unlike: float, lost: bool) -> bool:
+    if not lost:
+        return -MAX_UNLIKE < unlike < 2 * MAX_UNLIKE or (it.rotor.is_drone and is_beating(seen))
+    return abs(unlike) < MAX_UNLIKE and (
+        seen.crowd <= CROWDED or (it.rotor.is_drone and is_beating(seen))
     )
 
 
-def _lies_in(it: Followed, detection: Detection) -> bool:
-    apart = it.residual(detection) + detection.middle - complex(detection.x, detection.y)
+def _is_piece(it: Followed, seen: Detection) -> bool:
+    residual = it.residual(seen)
     return (
-        abs(apart.real) < detection.width / 2 + MARGIN_PX
-        and abs(apart.imag) < detection.height / 2 + MARGIN_PX
+        abs(residual.real) < it.shape.width / 2 + MARGIN_PX
+        and abs(residual.imag) < it.shape.height / 2 + MARGIN_PX
+        and not (it.rotor.is_drone and seen.crowd > CROWDED and not seen.periods)
     )

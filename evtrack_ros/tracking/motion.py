@@ -26,6 +26,10 @@ class Motion:
         """Move on to the end of the next window."""
         self.position += self.velocity * elapsed_s
 
+    def restart(self, position: complex, velocity: complex) -> None:
+        """Go on from another state."""
+        self.position, self.velocity = position, velocity
+
     def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
         """Take a measurement, made `age_s` ago, that lay `residual` from the prediction for then.
 

@@ -7,13 +7,17 @@ from math import exp
 from evtrack_ros.detections import Detection
 
 MEMORY_S = 0.15
-MIN_PERIODS = 12  # in memory; chance gives a few
-MIN_STEADY_SHARE = 0.62  # random flips reach about 0.4
-MIN_PERIODS_PER_FLIP = 0.12
-MIN_MIXING = 0.45  # below this it flickers as a whole, like a lamp or an insect's wings
-MIN_SPAN_PX = 10  # insects are smaller, and no rotor shows on a drone that is
-RISE_S, FALL_S = 0.03, 2.0  # a drone does not stop being one when its rotors fade for a moment
-LABEL_ON, LABEL_OFF = 0.6, 0.3
+MIN_PERIODS = 12  # steady ones, in memory; chance gives a few
+MIN_STEADY_SHARE = 0.62  # of all periods; random flips reach about 0.45
+MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
+MAX_SYNCHRONY = 0.22  # rotors stay below this
+FLICKER_SYNCHRONY = 0.5  # lamps and insects' wings are above this
+MIN_SPAN_PX = 13  # insects are smaller, and rotors hardly show on a drone that is
+MAINS_HZ = (90, 132)  # 100 and 120, as roughly as a few pixels measure them
+
+# How fast the confidence rises, fades without evidence, and falls against it.
+RISE_S, FADE_S, FALL_S = 0.03, 3.0, 0.3
+LABEL_ON, LABEL_OFF = 0.6, 0.3  # confidence at which the label is given, and taken away
 
 
 class RotorEvidence:
@@ -23,31 +27,63 @@ class RotorEvidence:
         self.confidence = 0.0
         self.is_drone = False
         self.rate_hz = 0.0
-        self.flips = self.mixing = 0.0
-        self._periods = self._steady = self._total_us = 0.0
+        self.flips = 0.0
+        self._periods = self._steady = self._steady_s = self._in_phase = 0.0
+        self._pixel_s = self._span_px = 0.0
 
-    def add(self, detection: Detection, elapsed_s: float) -> None:
+    @property
+    def flickers(self) -> bool:
+        """Whether it brightens and dims as a whole."""
+        return self._steady > 4 * MIN_PERIODS and self._in_phase > FLICKER_SYNCHRONY * self._steady
+
+    @property
+    def is_lamp(self) -> bool:
+        """Whether it flickers at the rate of mains lighting."""
+        return (
+            self._in_phase > 2 + FLICKER_SYNCHRONY * self._steady
+            and MAINS_HZ[0] * self._steady_s < self._steady < MAINS_HZ[1] * self._steady_s
+        )
+
+    def add(self, seen: Detection, window_s: float, velocity: complex) -> None:
         """Take the evidence of a window in which the track was measured on its own."""
-        if not (detection.flips or self.flips):
+        if not (seen.flips or self.flips):
             return
-        kept = exp(-elapsed_s / MEMORY_S)
-        self.flips = self.flips * kept + detection.flips
-        if detection.flips:
-            self.mixing += (detection.mixing - self.mixing) * detection.flips / self.flips
-        self._periods = self._periods * kept + detection.periods
-        # A lone period agrees with itself, which shows nothing.
-        steady = max(detection.steady_periods - 1, 0)
+        kept = exp(-window_s / MEMORY_S)
+        steady = max(seen.steady_periods - 1, 0)  # a lone period agrees with itself
+        smear = velocity * window_s
+        span_px = max(seen.width - abs(smear.real), seen.height - abs(smear.imag))
+        self.flips = self.flips * kept + seen.flips
+        self._periods = self._periods * kept + seen.periods
+        self._pixel_s = self._pixel_s * kept + seen.pixels * window_s
         self._steady = self._steady * kept + steady
-        self._total_us = self._total_us * kept + steady * detection.period_us
-        if (
-            self._steady
-            >= max(MIN_PERIODS, MIN_STEADY_SHARE * self._periods, MIN_PERIODS_PER_FLIP * self.flips)
-            and self._total_us > 0
-            and self.mixing >= MIN_MIXING
-            and max(detection.width, detection.height) >= MIN_SPAN_PX
-        ):
-            self.confidence = 1 - (1 - self.confidence) * exp(-elapsed_s / RISE_S)
-            self.rate_hz = 1e6 * self._steady / self._total_us
-        else:
-            self.confidence *= exp(-elapsed_s / FALL_S)
+        self._steady_s = self._steady_s * kept + steady * seen.period_us * 1e-6
+        self._in_phase = self._in_phase * kept + steady * seen.synchrony
+        self._span_px = self._span_px * kept + steady * span_px
+
+        if self._shows_rotors():
+            self.confidence = 1 - (1 - self.confidence) * exp(-window_s / RISE_S)
+            self.rate_hz = self._steady / self._steady_s
+        elif self.confidence:
+            self.confidence *= exp(-window_s / (FALL_S if self.flickers else FADE_S))
         self.is_drone = self.confidence > (LABEL_OFF if self.is_drone else LABEL_ON)
+
+    def _shows_rotors(self) -> bool:
+        steady = self._steady
+        return (
+            steady >= MIN_PERIODS
+            and steady >= MIN_STEADY_SHARE * self._periods
+            and self._steady_s > MIN_COVERAGE * self._pixel_s
+            and self._in_phase < MAX_SYNCHRONY * steady
+            and self._span_px >= MIN_SPAN_PX * steady
+        )
+
+    def mismatch(self, seen: Detection) -> float:
+        """From 0 to 1: how much a detection's beat speaks against its being this drone."""
+        if not self.is_drone or seen.steady_periods < MIN_PERIODS:
+            return 0.0
+        return min(2 * abs(seen.period_us * 1e-6 * self.rate_hz - 1) + max(seen.synchrony, 0), 1)
+
+
+def is_beating(seen: Detection) -> bool:
+    """Whether one detection has enough periods to be a rotor. Leaves have next to none."""
+    return seen.periods >= 2 + seen.pixels / 20

@@ -6,13 +6,15 @@ from itertools import count
 
 from evtrack_ros.detections import Detection, DetectionFrame
 from evtrack_ros.settings.tracking import TrackingSettings
+from evtrack_ros.tracking import identity, validation
 from evtrack_ros.tracking.followed import Followed
 from evtrack_ros.tracking.matching import Matching
 from evtrack_ros.tracking.primary import Contender, PrimaryChooser
-from evtrack_ros.tracking.validation import is_object, is_part_of, may_start, predecessor
 from evtrack_ros.tracks import Track, TrackFrame
 
 SETTLE_US = 100_000  # after a bump or a flash
+VANISHED_WINDOWS = 3  # fewer missed ones are a faint target's usual gaps
+MAX_CANDIDATE_PATIENCE = 8  # an old candidate may be missed this many times as long as a new one
 
 
 class Tracker:
@@ -24,8 +26,8 @@ class Tracker:
         self._primary = PrimaryChooser(self._settings.primary_hold_us)
         self._tracks: list[Followed] = []
         self._candidates: list[Followed] = []
-        self._previous: DetectionFrame | None = None
-        self._settled_us = 0
+        self._stream: tuple[int, int, int] | None = None
+        self._t_us = self._settled_us = 0
 
     def configure(self, settings: TrackingSettings) -> None:
         """Use other settings from the next window on, keeping the tracks."""
@@ -40,34 +42,32 @@ class Tracker:
             self._predict(frame)
             unmatched = self._match(frame)
             self._retire(frame)
-            self._start(unmatched, frame)
-            self._confirm(frame)
+            if unmatched:
+                self._start(unmatched, frame)
+            if self._candidates:
+                self._confirm(frame)
             tracks = self._report(frame.t_us)
-        self._previous = frame
+        if frame.last:
+            self._stream = None
         return TrackFrame(frame.t_us, frame.window_us, tracks, *frame[3:])
 
     def _predict(self, frame: DetectionFrame) -> None:
-        before = self._previous
+        stream, elapsed_us = (frame.epoch, frame.width, frame.height), frame.t_us - self._t_us
         if (
-            not before
-            or before.last
-            or before.epoch != frame.epoch
-            or before[3:5] != frame[3:5]
-            or before.t_us >= frame.t_us
+            stream != self._stream
+            or not 0 < elapsed_us <= self._settings.coast_us + frame.window_us
         ):
             self._tracks, self._candidates, self._settled_us = [], [], frame.t_us
-            return
-        if frame.t_us - before.t_us > self._settings.coast_us + frame.window_us:
-            self._tracks, self._candidates = [], []
-        elapsed_s = (frame.t_us - before.t_us) * 1e-6
-        for it in self._tracks + self._candidates:
-            it.motion.predict(elapsed_s)
-
-    def _match(self, frame: DetectionFrame) -> list[Detection]:
-        detections = list(map(Detection._make, frame.detections.tolist()))
+        self._stream, self._t_us = stream, frame.t_us
         if frame.disturbed:
             self._settled_us = frame.t_us + SETTLE_US
-        matching = Matching(detections, frame.t_us, frame.window_us, self._settings)
+        for it in self._tracks + self._candidates:
+            it.motion.predict(elapsed_us * 1e-6)
+
+    def _match(self, frame: DetectionFrame) -> list[Detection]:
+        if not len(frame.detections):
+            return []
+        matching = Matching(frame, self._settings.gate_px)
         if self._settings.use_extents:
             matching.match_boxes(self._tracks)
             matching.match_boxes(self._candidates)
@@ -76,45 +76,44 @@ class Tracker:
         return matching.free()
 
     def _retire(self, frame: DetectionFrame) -> None:
-        limits = frame.t_us, self._settings.coast_us, self._settings.candidate_coast_us
-        self._candidates = [it for it in self._candidates if not it.life.is_over(*limits)]
-        self._tracks = [
-            it
-            for it in self._tracks
-            if not it.life.is_over(*limits)
-            and not (self._settings.use_extents and self._is_gone(it, frame))
-        ]
+        self._tracks = [it for it in self._tracks if self._lives_on(it, frame)]
+        self._candidates = [it for it in self._candidates if not self._is_over(it, frame.t_us)]
 
-    def _is_gone(self, it: Followed, frame: DetectionFrame) -> bool:
-        unmeasured_us = frame.t_us - it.life.measured_us
-        if it.shared_us:
-            return any(
-                other.life.id < it.life.id
-                and other.shared_us
-                and is_part_of(it, other)
-                and (it.shared_us > min(it.life.seen_for_us / 3, 1_000_000))
-                for other in self._tracks
+    def _is_over(self, it: Followed, t_us: int) -> bool:
+        patience_us = self._settings.candidate_coast_us
+        if self._settings.min_travel_px:
+            patience_us = min(
+                max(it.life.seen_for_us, patience_us), MAX_CANDIDATE_PATIENCE * patience_us
             )
-        if not unmeasured_us:
+        return it.life.is_over(t_us, self._settings.coast_us, patience_us)
+
+    def _lives_on(self, it: Followed, frame: DetectionFrame) -> bool:
+        unmeasured_us, settings = frame.t_us - it.life.measured_us, self._settings
+        if unmeasured_us:
+            if settings.use_extents and unmeasured_us >= VANISHED_WINDOWS * frame.window_us:
+                it.cruise(frame.t_us)
+                if identity.is_gone(it, frame):
+                    return False
+            return not self._is_over(it, frame.t_us)
+        if it.shared_us:
+            return not identity.is_duplicate(it, self._tracks)
+        if settings.min_travel_px and validation.has_turned_out_to_sway(it):
+            it.life.id, it.sways = 0, True
+            self._candidates.append(it)
             return False
-        x, y = it.motion.position.real, it.motion.position.imag
-        return (
-            not (0 <= x < frame.width and 0 <= y < frame.height)
-            or unmeasured_us > 2 * it.life.seen_for_us
-        )
+        return True
 
     def _start(self, detections: list[Detection], frame: DetectionFrame) -> None:
-        settings = self._settings
+        settings, settled = self._settings, frame.t_us >= self._settled_us
         if settings.min_travel_px:
-            settled = frame.t_us >= self._settled_us
-            detections = [it for it in detections if may_start(it) and (settled or it.periods >= 3)]
-        room = settings.max_tracks - len(self._tracks) - len(self._candidates)
+            detections = [seen for seen in detections if validation.may_start(seen, settled)]
+        room = max(settings.max_tracks - len(self._tracks) - len(self._candidates), 0)
         if len(detections) > room:
-            detections = sorted(detections, key=lambda it: -it.events)[: max(room, 0)]
-        self._candidates += [Followed(it, frame.t_us, settings) for it in detections]
+            detections = sorted(detections, key=lambda seen: -seen.events)[:room]
+        self._candidates += [Followed(seen, frame.t_us, settings) for seen in detections]
 
     def _confirm(self, frame: DetectionFrame) -> None:
-        settings, t_us = self._settings, frame.t_us
+        settings, t_us, settled = self._settings, frame.t_us, frame.t_us >= self._settled_us
         ready = [
             it
             for it in self._candidates
@@ -122,28 +121,26 @@ class Tracker:
             and it.life.hits >= settings.confirm_hits
             and (
                 not settings.min_travel_px
-                or is_object(it, settings.min_travel_px, frame.window_us, t_us >= self._settled_us)
+                or validation.is_object(it, settings, frame.window_us, settled)
             )
         ]
-        for it in sorted(ready, key=lambda it: -it.events):
-            if settings.use_extents:
-                if earlier := predecessor(it, self._tracks, t_us):
-                    self._tracks.remove(earlier)
-                    it.life.id, it.life.born_us = earlier.life.id, earlier.life.born_us
-                    if earlier.rotor.confidence > it.rotor.confidence:
-                        it.rotor = earlier.rotor
-                elif any(
-                    track.life.measured_us == t_us and is_part_of(it, track)
-                    for track in self._tracks
-                ):
-                    continue
-            it.life.id = it.life.id or next(self._ids)
+        for it in sorted(ready, key=lambda it: -it.shape.events):
+            if settings.use_extents and (earlier := identity.predecessor(it, self._tracks, t_us)):
+                self._tracks.remove(earlier)
+                it.continue_from(earlier)
+            elif settings.use_extents and any(
+                track.life.measured_us == t_us and identity.is_part_of(it, track)
+                for track in self._tracks
+            ):
+                continue
+            else:
+                it.life.id = next(self._ids)
             self._candidates.remove(it)
             self._tracks.append(it)
 
     def _report(self, t_us: int) -> list[Track]:
         contenders = [
-            Contender(it.life.id, it.rotor.is_drone, it.events, it.life.measured_us < t_us)
+            Contender(it.life.id, it.rotor.is_drone, it.shape.events, it.life.measured_us < t_us)
             for it in self._tracks
         ]
         primary = self._primary.choose(contenders, t_us)

@@ -1,78 +1,80 @@
-"""Tells objects from clutter, and new objects from ones that are already known."""
+"""Tells objects from clutter: which detections to follow, and which candidates to believe."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from evtrack_ros.detections import Detection
+from evtrack_ros.settings.tracking import TrackingSettings
 from evtrack_ros.tracking.followed import Followed
+from evtrack_ros.tracking.rotor import is_beating
 
-CROWDED = 6.0
+OPEN_SKY, FOLIAGE = 1.0, 4.0  # crowds
+MIN_HITS, MIN_EVENTS = 5, 25  # for a candidate without rotors
+CLEAR_EVENTS_PER_S = 10_000  # a target this bright need travel only half as far
+SWAY_PX = 36.0  # the farthest that a leaf goes
+RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a streak falls faster than this, and is thinner
+BLINKING_FLIPS, BLINKING_US = 4, 150_000
 
 
-def may_start(detection: Detection) -> bool:
-    """Among foliage only rotors and vivid things are worth following."""
+def may_start(seen: Detection, settled: bool) -> bool:
+    """Among foliage, and while the camera shakes, only rotors are worth following."""
+    return (settled and seen.crowd < FOLIAGE) or is_beating(seen)
+
+
+def is_object(it: Followed, settings: TrackingSettings, window_us: int, settled: bool) -> bool:
+    """Whether a candidate has shown rotors, blinks in open sky, or is going somewhere."""
+    if it.rotor.is_drone:
+        return True
+    life, shape = it.life, it.shape
+    if (
+        not settled
+        or life.hits < MIN_HITS
+        or life.hits * shape.events < MIN_EVENTS
+        or life.hits * window_us < 0.4 * life.seen_for_us
+        or shape.crowd > FOLIAGE
+        or it.rotor.is_lamp
+        or (settings.ignore_rain and _is_rain(it, window_us))
+    ):
+        return False
+    return _blinks(it) or _travels(it, settings.min_travel_px, window_us)
+
+
+def has_turned_out_to_sway(it: Followed) -> bool:
+    """Whether a track has turned back before it got farther than a leaf does."""
+    if it.farthest_px > SWAY_PX:
+        return False
+    distance_px = abs(it.travel)
+    it.farthest_px = max(it.farthest_px, distance_px)
+    back_px = it.farthest_px - distance_px
+    return back_px > 3 + it.shape.flutter and it.rotor.flips < 1 and not it.rotor.is_drone
+
+
+def _blinks(it: Followed) -> bool:
+    """Rotors too faint to be timed still flip some pixels, even on a drone that stands still."""
     return (
-        detection.crowd < CROWDED
-        or detection.periods >= 3
-        or detection.events >= 2.5 * detection.pixels >= 50
+        it.shape.crowd < OPEN_SKY
+        and it.life.seen_for_us > BLINKING_US
+        and it.rotor.flips > BLINKING_FLIPS + 0.3 * it.shape.events
+        and not it.rotor.flickers
     )
 
 
-def is_object(it: Followed, min_travel_px: float, window_us: int, settled: bool) -> bool:
-    """Whether a candidate has shown rotors, or has travelled farther than its surroundings sway."""
-    if it.rotor.is_drone:
-        return True
-    if not settled:
+def _travels(it: Followed, min_travel_px: float, window_us: int) -> bool:
+    shape, motion, travel = it.shape, it.motion, it.travel
+    if it.misfit_px > 1.5 + shape.size / 4:  # it hops between unrelated things
         return False
-    life, motion = it.life, it.motion
-    presence = life.hits * window_us / (life.seen_for_us + window_us)
-    if presence < 0.5:
+    if shape.events * 1e6 > CLEAR_EVENTS_PER_S * window_us:
+        min_travel_px /= 2
+    leafy = 1.0 if it.sways else min(max(shape.crowd - OPEN_SKY / 2, 0) / 1.5, 1)
+    growth_px = (abs(shape.width - it.first.width) + abs(shape.height - it.first.height)) / 2
+    if abs(travel) < min_travel_px + leafy * max(SWAY_PX - min_travel_px, 0) + growth_px / 2:
         return False
-    if (
-        it.crowd < 2
-        and life.seen_for_us > 200_000
-        and it.rotor.flips > 15
-        and it.rotor.mixing > 0.15
-        and it.size >= 8
-    ):
-        return True
-    travel = motion.position - it.origin
-    growth = (abs(it.width - it.first.width) + abs(it.height - it.first.height)) / 2
-    needed = min_travel_px * (1 + min(max(it.crowd - 1, 0) * 3, 7)) + 0.15 * it.size + growth
-    if abs(travel) < needed or it.events * life.hits < 25:
-        return False
-    onward = (motion.velocity * travel.conjugate()).real / abs(travel)
-    return onward > 2 * motion.velocity_variance**0.5 or (life.seen_for_us > 500_000 and onward > 0)
+    onward_px_s = (motion.velocity * travel.conjugate()).real / abs(travel)
+    return onward_px_s > (0 if it.life.hits > 10 * MIN_HITS else 2 * motion.velocity_variance**0.5)
 
 
-def is_part_of(it: Followed, other: Followed) -> bool:
-    """Whether it keeps so close to another, and so much in step, that they are one object."""
-    apart = it.motion.position - other.motion.position
-    reach = 4 + 0.3 * max(it.size, other.size)
-    if (
-        abs(apart.real) > (it.width + other.width) / 2 + reach
-        or abs(apart.imag) > (it.height + other.height) / 2 + reach
-    ):
-        return False
-    drift = abs(it.motion.velocity - other.motion.velocity)
-    return drift < 20 + 0.3 * abs(other.motion.velocity) + 2 * it.motion.velocity_variance**0.5
-
-
-def predecessor(it: Followed, tracks: Sequence[Followed], t_us: int) -> Followed | None:
-    """The unmeasured track that a newly confirmed one most likely continues."""
-    best, least = None, 1.0
-    for track in tracks:
-        hidden_s = (t_us - track.life.measured_us) * 1e-6
-        if track.life.measured_us > it.life.born_us + it.life.seen_for_us / 2 or not hidden_s:
-            continue
-        speed = abs(track.motion.velocity)
-        reach = 10 + max(track.size, it.size) + hidden_s * (40 + 0.6 * speed)
-        miss = abs(it.motion.position - track.motion.position) / reach
-        if (
-            miss < least
-            and it.size < 3 * track.size + 10
-            and not (track.rotor.is_drone and it.events > 50 and not it.rotor.flips)
-        ):
-            best, least = track, miss
-    return best
+def _is_rain(it: Followed, window_us: int) -> bool:
+    sideways_px_s, down_px_s = abs(it.motion.velocity.real), it.motion.velocity.imag
+    return (
+        down_px_s > max(RAIN_PX_S, 1.4 * sideways_px_s)
+        and it.shape.width < RAIN_WIDTH_PX + sideways_px_s * window_us * 1e-6
+    )

@@ -5,3 +5,4 @@ max_speed_px_s: 30000.0
 coast_us: 50000
 candidate_coast_us: 3000
 publish_period_us: 5000
+ignore_rain: false
