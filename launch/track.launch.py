@@ -3,176 +3,72 @@
 from __future__ import annotations
 
 import asyncio
-import os
-import shutil
 import signal
-import sys
 import tempfile
-from argparse import Namespace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from ament_index_python import get_package_share_path, get_resources
+from ament_index_python import get_resources
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    OpaqueCoroutine,
-    OpaqueFunction,
-    SetEnvironmentVariable,
-    Shutdown,
-    TimerAction,
-)
+from launch.actions import ExecuteProcess, OpaqueCoroutine, Shutdown, TimerAction
 from launch.events import matches_action
 from launch.events.process import ProcessExited, SignalProcess
 from launch.logging import get_logger
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
-from evtrack_ros.cli.options import settings_from
 from evtrack_ros.errors import EvtrackError
+from evtrack_ros.launching import Arguments, describe, end_on_error, node, rviz
 from evtrack_ros.recording import Recording
-from evtrack_ros.settings import PROFILES, ROS_PARAMETERS, Settings, read_yaml
+from evtrack_ros.settings import Settings
 
-CONFIG = get_package_share_path("evtrack_ros") / "config"
 SCHEMA = Settings().schema()
-# Name, default and help. An empty default leaves the value to params_file and the profile.
 ARGUMENTS = [
     *((name, "", SCHEMA[name].help) for name in ("source", "rate", "loop", "calibration")),
-    ("profile", "", f"One of {', '.join(PROFILES)}."),
-    ("params_file", "", "A settings file or ROS parameter file, applied over the profile."),
-    ("namespace", "", "The namespace of this camera's nodes and topics."),
     ("composed", "true", "Run driver, clustering and tracker in one process."),
     ("viewer", "true", "Run the node that draws `image` and `markers`."),
-    ("rviz", "false", "Open RViz."),
     ("record", "", "Record the run as a bag in this folder."),
-    ("use_sim_time", "false", "Take ROS time from /clock."),
 ]
-PATHS = ("source", "calibration", "params_file", "record")
-DRAIN_S = 1.0  # after the end of a recording, for the last messages to reach the recorder
+DRAIN_S = 1.0  # after the source's end, for the last messages to reach the recorder
 DISK_CHECK_PERIOD_S = 0.1
 log = get_logger("evtrack")
 
 
 def generate_launch_description() -> LaunchDescription:
     """Declare the arguments; what runs depends on their values."""
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, default, text in ARGUMENTS
-    ]
-    return LaunchDescription([*declared, *dds_profile(), OpaqueFunction(function=processes)])
+    return describe(__file__, ARGUMENTS, processes)
 
 
-def dds_profile() -> list[Action]:
-    """Give Fast DDS room for large messages, unless the user has a profile of their own."""
-    names = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # old and new
-    if any(name in os.environ for name in names):
-        return []
-    return [SetEnvironmentVariable(name, str(CONFIG / "fastdds.xml")) for name in names]
-
-
-def processes(context: LaunchContext) -> list[Action]:
-    """Check the arguments, and list what to start."""
-    given = {name: text for name, text in context.launch_configurations.items() if text}
-    # No shell expands a ~ that follows :=.
-    given |= {name: os.path.expanduser(given[name]) for name in PATHS if name in given}  # noqa: PTH111
-    composed, viewer, rviz = (flag(given, name) for name in ("composed", "viewer", "rviz"))
-    if rviz and "rviz2" not in get_resources("packages"):
-        raise EvtrackError("rviz:=true needs the ROS package rviz2, which is not installed")
-    settings, parameters = read_settings(given)
-    if settings.replay.rate == 0 and (not composed or "record" in given):
+def processes(arguments: Arguments) -> list[Action]:
+    """List what to start."""
+    settings, namespace, parameters = arguments.settings, arguments.namespace, arguments.parameters
+    composed, folder = arguments.flag("composed"), arguments.given.get("record")
+    if settings.replay.rate == 0 and (folder or not composed):
         raise EvtrackError(
             "rate:=0 would outrun other processes: it needs composed:=true, no record"
         )
-
-    namespace = given.get("namespace", "")
-    actions, consumers = (
-        record(given["record"], namespace, settings) if "record" in given else ([], [])
+    views = (
+        [rviz(arguments, "track.rviz", settings.replay.frame_id)] if arguments.flag("rviz") else []
     )
-    drain_s = DRAIN_S if actions else 0.0
-    if not composed:
-        consumers += ["clustering", "tracker"]
-    if consumers:
-        parameters["wait_for"] = [*settings.replay.wait_for, *consumers]
+    if arguments.flag("viewer") or views:
+        views.append(node("viewer_node", namespace, parameters))
 
-    node = partial(Node, package="evtrack_ros", namespace=namespace or None, output="screen")
-    node = partial(node, parameters=[parameters])
+    recording, recorders = record(folder, namespace, settings) if folder else ([], [])
+    stages = [] if composed else ["clustering", "tracker"]
+    wait_for = [*settings.replay.wait_for, *recorders, *stages]
+    on_source_exit = partial(end_with_source, drain_s=DRAIN_S if recorders else 0.0, alone=composed)
     # A camera has no end, so its driver was stopped by hand and may be started again.
-    endless = settings.source.source.partition(":")[0] in ("camera", "topic")
-    if composed or not endless or settings.source.end_s:
-        on_source_exit = partial(end_with_source, drain_s=drain_s, alone=composed)
-    else:
+    if (
+        stages
+        and settings.source.source.partition(":")[0] in ("camera", "topic")
+        and not settings.source.end_s
+    ):
         on_source_exit = end_on_error
-    actions.append(
-        node(executable="pipeline" if composed else "driver_node", on_exit=on_source_exit)
-    )
-    if not composed:
-        actions += [
-            node(executable=f"{it}_node", on_exit=end_on_error) for it in ("clustering", "tracker")
-        ]
-    if viewer or rviz:
-        actions.append(node(executable="viewer_node"))
-    if rviz:
-        options = ["-d", str(CONFIG / "track.rviz"), "-f", settings.replay.frame_id]
-        clock = {"use_sim_time": parameters["use_sim_time"]}
-        actions.append(
-            node(package="rviz2", executable="rviz2", arguments=options, parameters=[clock])
-        )
-    return actions
-
-
-def flag(given: dict[str, str], name: str) -> bool:
-    """Read an argument that is true or false."""
-    text = given.get(name, "")
-    if text.lower() not in ("true", "false", "1", "0"):
-        raise EvtrackError(f"{name} must be true or false, not {text!r}")
-    return text.lower() in ("true", "1")
-
-
-def read_settings(given: dict[str, str]) -> tuple[Settings, dict[str, Any]]:
-    """Check the settings once, here, and turn them into parameters for every node."""
-    # A launch file that includes this one has arguments of its own, which are no misspellings.
-    included = not any(Path(word).name == Path(__file__).name for word in sys.argv)
-    ours = {name for name, _, _ in ARGUMENTS} | {"launch-prefix", "emulate_tty"}
-    names = [name for name in given if name in SCHEMA or not (included or name in ours)]
-    profile, params_file = given.get("profile"), given.get("params_file")
-    assignments = [f"{name}={given[name]}" for name in names]
-    settings = settings_from(Namespace(set=assignments, profile=profile, params=params_file))
-
-    values = {name: settings.values()[name] for name in names}
-    values |= {name: given[name] for name in ("profile", "params_file") if name in given}
-    parameters = {"use_sim_time": False} | ros_parameters(
-        read_yaml(params_file) if params_file else {}
-    )
-    parameters["use_sim_time"] |= flag(given, "use_sim_time")
-    for name, value in values.items():  # without a type, launch would read text as YAML
-        parameters[name] = (
-            ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        )
-    return settings, parameters
-
-
-def ros_parameters(section: object) -> dict[str, Any]:
-    """Pick out what a parameter file says to ROS itself. The nodes read the rest of it."""
-    found: dict[str, Any] = {}
-    for name, entry in section.items() if isinstance(section, dict) else ():
-        for_ros = str(name).partition(".")[0] in ROS_PARAMETERS
-        found |= flattened(name, entry) if for_ros else ros_parameters(entry)
-    return found
-
-
-def flattened(name: str, entry: object) -> dict[str, Any]:
-    """Spell nested parameters with dots, so that those of several nodes can be merged."""
-    if not isinstance(entry, dict):
-        return {name: entry}
-    return {k: v for key in entry for k, v in flattened(f"{name}.{key}", entry[key]).items()}
-
-
-def end_on_error(event: ProcessExited, context: LaunchContext) -> None:
-    """Fail the launch with a node that gives up. If one is killed, the others carry on."""
-    if event.returncode > 0 and not context.is_shutdown:
-        raise EvtrackError(f"{event.process_name} stopped: its message above says why")
+    waiting = (parameters | {"wait_for": wait_for}) if wait_for else parameters
+    return [
+        node("pipeline" if composed else "driver_node", namespace, waiting, on_exit=on_source_exit),
+        *(node(f"{it}_node", namespace, parameters, on_exit=end_on_error) for it in stages),
+        *recording,
+        *views,
+    ]
 
 
 def end_with_source(
@@ -192,7 +88,7 @@ def end_with_source(
 def record(folder: str, namespace: str, settings: Settings) -> tuple[list[Action], list[str]]:
     """The actions that record, and the node to wait for. Neither, where recording cannot be."""
     try:
-        if not shutil.which("ros2") or "rosbag2_storage_mcap" not in get_resources("packages"):
+        if not {"ros2bag", "rosbag2_storage_mcap"} <= get_resources("packages").keys():
             raise EvtrackError("it needs the ROS packages ros2bag and rosbag2_storage_mcap")
         recording = Recording.prepare(Path(folder), namespace)
         with tempfile.NamedTemporaryFile("w", suffix=".yaml", delete=False) as qos:
