@@ -27,7 +27,6 @@ class Detection(NamedTuple):
     steady_periods: int = 0
     period_us: float = 0.0
     synchrony: float = 0.0
-    mixing: float = 0.0
     crowd: float = 0.0
 
     @property

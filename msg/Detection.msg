@@ -1,7 +1,6 @@
 # One object in one window. Pixels count from the top-left pixel.
-# With the noise filter on, means are over the pixels that fired; without it, over the events.
 
-# Mean position, px.
+# Mean position of its events, px.
 float32 x
 float32 y
 
@@ -34,8 +33,5 @@ float32 period_us
 # which flicker as a whole, and near 0 for blades, which reach each pixel in turn.
 float32 synchrony
 
-# How far ON and OFF events come at the same moments: near 0 for a lamp, near 1 for a rotor.
-float32 mixing
-
-# How many dim pieces, such as leaves, usually lie within about 64 px. 1 or less in open sky.
+# How many other pieces of clutter, such as leaves, usually lie within about 100 px: 0 in open sky.
 float32 crowd

@@ -71,6 +71,8 @@ def run(args: argparse.Namespace) -> None:
                 f"{summary.sensor_us / 1e6:.1f} s, {summary.last_id} tracks", False
             )
             bar.update((source.progress or 0) - bar.n)
+        for view in views:
+            view.interrupted = bool(interrupts) and not source.live
     print(
         summary,
         *filter(None, [str(source.counts)]),

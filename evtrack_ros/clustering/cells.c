@@ -9,6 +9,8 @@
 #define NOISE_MEMORY_US 300000
 #define MIN_SUPPORT_PX 4 /* a pair or three of hot pixels never suffices */
 
+#define MAX_EVENTS_PER_PX 40
+
 #define EACH_ROW 0x0101010101010101ull
 
 void cells_init(Cells *cells, const Config *config, Arena *arena)
@@ -105,13 +107,20 @@ static int group_cell(const Cells *cells, Groups *groups, int left, int top, int
     if (count < needed && support_around(cells, x, y) < needed)
         return NO_GROUP;
 
-    uint32_t busy = (uint32_t)(cell->slots | cell->slots >> SLOTS);
+    /* Events give a truer centre than pixels, unless most may come from one hot pixel. */
+    int weight = count;
+    if (count >= MIN_SUPPORT_PX && cell->events > count && cell->events < MAX_EVENTS_PER_PX * count) {
+        weight = cell->events;
+        sum_x = left * weight + (int)(cell->sums & 0xFFFF);
+        sum_y = top * weight + (int)(cell->sums >> 16);
+    }
+    uint32_t busy = (uint16_t)(cell->slots | cell->slots >> SLOTS);
     double t_us = (lowest_bit(busy) + highest_bit(busy) + 1) * (0.5 / SLOTS) * cells->window_us;
-    Group sample = group_sample(count, sum_x, sum_y, t_us, box_of(pixels, left, top));
+    Group sample = group_sample(weight, sum_x, sum_y, t_us, box_of(pixels, left, top));
     sample.events = cell->events;
     sample.flips = cell->flips;
     sample.periods = cell->periods;
-    sample.slots = cell->slots;
+    sample.pixels = (uint32_t)count;
     return groups_add(groups, &sample, x, y);
 }
 

@@ -7,13 +7,15 @@
 
 #include "groups.h"
 
+#define SLOTS 16 /* equal parts of a window */
 #define CELL_PX 8
 #define TILE_PX 64 /* 8x8 cells, which share a noise level */
 
 typedef struct {
     uint64_t lit;   /* pixels that fired in this window */
     uint64_t dark;  /* pixels whose latest event was a recent OFF */
-    uint64_t slots; /* when in this window the cell fired */
+    uint32_t slots; /* when it fired: OFF events in the low half, ON in the high */
+    uint32_t sums;  /* of its events' columns in the low half, and rows in the high */
     uint16_t events;
     uint16_t flips; /* OFF followed by ON at one pixel */
     uint8_t periods; /* flips that came a rotor's period after the one before */
@@ -51,7 +53,8 @@ static inline bool cells_add(const Cells *cells, uint32_t x, uint32_t y, uint32_
     uint64_t pixel = 1ull << place, dark = cell->dark;
     cell->lit |= pixel;
     cell->dark = (dark | pixel) ^ (uint64_t)on << place;
-    cell->slots |= 1ull << (slot + on * SLOTS);
+    cell->slots |= 1u << (slot + on * SLOTS);
+    cell->sums += (x | y << 16) & 0x70007;
     cell->events++;
     cells->touched[y / TILE_PX * (uint32_t)cells->tile_columns + x / TILE_PX] |=
         1ull << (y / CELL_PX % 8 * 8 + x / CELL_PX % 8);

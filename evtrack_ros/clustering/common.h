@@ -18,20 +18,9 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* A window is cut into 32 time slots. A slot mask has OFF events in its low half, ON in its high. */
-#define SLOTS 32
-
 static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
-
-/* The share of busy slots that hold both polarities. A lamp brightens and dims as a whole, so it
- * is near 0; a blade covers one pixel as it uncovers another, so a rotor is near 1. */
-static inline float polarity_mixing(uint64_t slots)
-{
-    uint32_t off = (uint32_t)slots, on = (uint32_t)(slots >> SLOTS);
-    return slots ? (float)count_bits(on & off) / (float)count_bits(on | off) : 0;
-}
 
 /* The weight of a new value in a running mean over memory_us; a plain mean until that has passed. */
 static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us)

@@ -154,8 +154,8 @@ static Detection detection_of(const Group *group, int window_us)
         .left = (float)box.left, .top = (float)box.top,
         .width = (float)(box.right - box.left + 1), .height = (float)(box.bottom - box.top + 1),
         .age_us = (float)(window_us - t),
-        .events = group->events, .pixels = (uint32_t)group->weight, .flips = group->flips,
-        .mixing = polarity_mixing(group->slots), .crowd = MAX(group->crowd - 0.7f * MIN(group->pieces, 4), 0)};
+        .events = group->events, .pixels = group->pixels, .flips = group->flips,
+         .crowd = MAX(group->crowd - 0.7f * MIN(group->pieces, 4), 0)};
 }
 
 static void open_window_at(Core *core, int64_t t_us)

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     float x, y, vx, vy, left, top, width, height, age_us;
     uint32_t events, pixels, flips, periods, steady_periods;
-    float period_us, synchrony, mixing, crowd;
+    float period_us, synchrony, crowd;
 } Detection;
 
 typedef struct {

@@ -72,7 +72,7 @@ void group_absorb(Group *group, const Group *other)
     group->sum_tt += other->sum_tt;
     group->sum_tx += other->sum_tx;
     group->sum_ty += other->sum_ty;
-    group->slots |= other->slots;
+    group->pixels += other->pixels;
     group->events += other->events;
     group->flips += other->flips;
     group->periods += other->periods;

@@ -6,13 +6,12 @@
 
 #define NO_GROUP UINT16_MAX
 
-/* Running sums over events, or over the lit pixels of cells. Times count from the window's start. */
+/* Running sums over samples: single events, or whole cells. Times count from the window's start. */
 typedef struct {
     int64_t weight, sum_x, sum_y;
     double sum_t, sum_tt, sum_tx, sum_ty;
-    uint64_t slots;
     Box box;
-    uint32_t events, flips, periods;
+    uint32_t events, pixels, flips, periods;
     uint16_t parent;    /* the group that it was merged into, or itself */
     uint16_t detection; /* its place in the window's output, or NO_GROUP */
     float pieces, crowd; /* how many pieces of clutter it would make, and how many others are near */
@@ -49,7 +48,7 @@ static inline Group group_sample(int64_t weight, int64_t sum_x, int64_t sum_y, d
     return (Group){.weight = weight, .sum_x = sum_x, .sum_y = sum_y,
                    .sum_t = sum_t, .sum_tt = sum_t * t_us,
                    .sum_tx = (double)sum_x * t_us, .sum_ty = (double)sum_y * t_us,
-                   .box = box, .events = (uint32_t)weight};
+                   .box = box, .events = (uint32_t)weight, .pixels = (uint32_t)weight};
 }
 
 static inline Box box_grown(Box box, int by)

@@ -26,10 +26,12 @@ void rotors_add_flips(Rotors *rotors, Cells *cells, const Event *flips, size_t c
 /* Fills in the period fields of the window's detections. */
 void rotors_close(Rotors *rotors, const Cells *cells, Groups *groups, Detection *detections, int count);
 
-/* A rotor that happens to turn at the mains rate still mixes its polarities. */
+/* A lamp brightens and dims as a whole. A rotor that happens to turn at the mains rate covers one
+ * pixel as it uncovers another, so ON and OFF come at once. */
 static inline bool shows_lamp(const Cell *cell)
 {
-    return cell->mains >= LAMP_EVIDENCE && polarity_mixing(cell->slots) < 0.25f;
+    uint32_t on = cell->slots >> SLOTS, off = (uint16_t)cell->slots;
+    return cell->mains >= LAMP_EVIDENCE && 3 * count_bits(on & off) < count_bits(on | off);
 }
 
 #endif

@@ -21,11 +21,11 @@ void scene_init(Scene *scene, const Config *config, Arena *arena)
 }
 
 /* Rotors flip their pixels and quick, dark things fire them repeatedly. Foliage does neither. */
-static bool is_spinning(const Group *group) { return group->periods >= 2 && group->periods * 8 >= group->weight; }
+static bool is_spinning(const Group *group) { return group->periods >= 2 && group->periods * 8 >= group->pixels; }
 
 static bool is_vivid(const Group *group)
 {
-    return is_spinning(group) || (group->weight >= 8 && group->events * 2 >= group->weight * 5);
+    return is_spinning(group) || (group->pixels >= 8 && group->events * 2 >= group->pixels * 5);
 }
 
 bool is_clutter(const Group *group) { return group->crowd >= THICKET && !is_vivid(group); }
@@ -60,7 +60,7 @@ static bool belong_together(const Scene *scene, const Group *a, const Group *b)
     if ((is_spinning(a) && is_spinning(b)) || MAX(a->crowd, b->crowd) < CROWDED)
         return true;
     return is_vivid(a) && is_vivid(b) && gap_between(a->box, b->box) <= 0 &&
-           MAX(a->weight * !is_spinning(a), b->weight * !is_spinning(b)) < 2 * MIN(a->weight, b->weight);
+           MAX(a->pixels * !is_spinning(a), b->pixels * !is_spinning(b)) < 2 * MIN(a->pixels, b->pixels);
 }
 
 /* Merges every pair of whole groups that meets the rule as they now are. */

@@ -16,12 +16,12 @@ class TrackingSettings(Group):
         "A Kalman filter that adapts to turns, or a smoothed difference of positions.",
         choices=("kalman", "smoothed"),
     )
-    agility_px_s: float = setting(
-        30.0,
-        "kalman: how much a calm target's velocity changes in a second. Higher follows faster and shakes more.",
-        unit="px/s",
+    agility_px_s2: float = setting(
+        100.0,
+        "kalman: a calm target's acceleration. Higher follows sooner and shakes more.",
+        unit="px/s^2",
         low=0.1,
-        high=1e7,
+        high=1e9,
         live=True,
     )
     max_speed_px_s: float = setting(

@@ -1,4 +1,4 @@
-"""Two constant-velocity motion models. A point or a velocity in the image is the complex x + iy."""
+"""Two motion models. A point or a velocity in the image is the complex x + iy."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ LAG_WEIGHT = 0.25  # of a new residual in the measured lag
 LAG_BY_CHANCE = (
     0.5  # squared; a filter that follows its target stays below it nineteen times in twenty
 )
-TURN_GAIN = 30.0
-MAX_TURN_FACTOR = 3000.0
+SCATTER_FACTOR = 1.5  # errors last longer than a window, which their differences do not show
+TURN_S = 0.5  # how long an acceleration lasts
+MANOEUVRE_GAIN, MANOEUVRE_KEPT = 10.0, 0.9  # how the process noise rises with lag, and falls again
+MAX_MANOEUVRE = 10_000.0
 
 
 class Motion:
@@ -48,51 +50,72 @@ class Smoothed(Motion):
 
 
 class Kalman(Motion):
-    """A Kalman filter that measures both of its noises from its residuals.
+    """A Kalman filter on position, velocity and acceleration that measures its own noises.
 
     What differs from one residual to the next is the measurement's scatter. What they have in
-    common is lag behind a turn, and raises the process noise until it is gone.
+    common is lag behind a manoeuvre, and raises the process noise until it is gone.
     """
 
     def __init__(self, position: complex, variance: float, settings: TrackingSettings) -> None:
         super().__init__(position, variance, settings)
         self.velocity_variance = (settings.max_speed_px_s / 3) ** 2
+        self._acceleration = 0j
+        self._pa, self._va, self._aa = 0.0, 0.0, settings.agility_px_s2**2  # the rest of P
         self._scatter = variance
         self._residual = self._lag = 0j
-        self._turning = 1.0
+        self._manoeuvre = 0.0
 
     def predict(self, elapsed_s: float) -> None:
-        """P = F P F' + q [[t^3/3, t^2/2], [t^2/2, t]]."""
-        self.position += self.velocity * elapsed_s
-        added = self.settings.agility_px_s**2 * self._turning * elapsed_s
-        spread = self.velocity_variance * elapsed_s
-        self.position_variance += elapsed_s * (2 * self.covariance + spread + added * elapsed_s / 3)
-        self.covariance += spread + added * elapsed_s / 2
-        self.velocity_variance += added
-        self._turning = 1 + (self._turning - 1) * 0.9
+        """P = F P F' + Q, with F = [[1, t, 0], [0, 1, t], [0, 0, kept]]."""
+        t, kept = elapsed_s, TURN_S / (TURN_S + elapsed_s)
+        self.position += (self.velocity + self._acceleration * (t / 2)) * t
+        self.velocity += self._acceleration * t
+        self._acceleration *= kept
+        pv, vv, pa, va, aa = self.covariance, self.velocity_variance, self._pa, self._va, self._aa
+        self.position_variance += t * (2 * pv + t * vv)
+        self.covariance = pv + t * (vv + pa + t * va)
+        self.velocity_variance = vv + t * (2 * va + t * aa)
+        self._pa, self._va = kept * (pa + t * va), kept * (va + t * aa)
+        usual = self.settings.agility_px_s2**2 * (1 + self._manoeuvre)
+        self._aa = usual + kept * kept * (aa - usual)
+        self._manoeuvre *= MANOEUVRE_KEPT
+
+    def restart(self, position: complex, velocity: complex) -> None:
+        super().restart(position, velocity)
+        self._acceleration = 0j
 
     def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
-        """H = [1, -age]; K = P H' / S; P = P - K S K'."""
-        with_position = self.position_variance - age_s * self.covariance
-        with_velocity = self.covariance - age_s * self.velocity_variance
-        noise = self._scatter + MIN_SCATTER_PX2 + doubt
-        total = with_position - age_s * with_velocity + noise
-        position_gain, velocity_gain = with_position / total, with_velocity / total
-        self.position += position_gain * residual
-        self.velocity += velocity_gain * residual
-        self.position_variance -= position_gain * with_position
-        self.covariance -= position_gain * with_velocity
-        self.velocity_variance -= velocity_gain * with_velocity
+        """H = [1, -age, 0]; S = H P H' + R; K = P H' / S; P = P - K S K'."""
+        p = self.position_variance - age_s * self.covariance
+        v = self.covariance - age_s * self.velocity_variance
+        a = self._pa - age_s * self._va
+        s = p - age_s * v + SCATTER_FACTOR * self._scatter + MIN_SCATTER_PX2 + doubt
+        gain_p, gain_v, gain_a = p / s, v / s, a / s
+        self.position += gain_p * residual
+        self.velocity += gain_v * residual
+        self._acceleration += gain_a * residual
+        self.position_variance -= gain_p * p
+        self.covariance -= gain_p * v
+        self.velocity_variance -= gain_v * v
+        self._pa -= gain_p * a
+        self._va -= gain_v * a
+        self._aa -= gain_a * a
+        self._adapt(residual, s)
 
-        step = abs(residual - self._residual) ** 2 / 4 * self._scatter / total
-        self._scatter += SCATTER_WEIGHT * (
-            min(1.3 * step, 9 * self._scatter + MIN_SCATTER_PX2) - self._scatter
+    def _adapt(self, residual: complex, expected: float) -> None:
+        scatter = self._scatter
+        step = (
+            abs(residual - self._residual) ** 2
+            / 4
+            * (SCATTER_FACTOR * scatter + MIN_SCATTER_PX2)
+            / expected
         )
+        self._scatter += SCATTER_WEIGHT * (min(step, 9 * scatter + MIN_SCATTER_PX2) - scatter)
         self._residual = residual
-        self._lag += LAG_WEIGHT * (residual / total**0.5 - self._lag)
+        self._lag += LAG_WEIGHT * (residual / expected**0.5 - self._lag)
         excess = abs(self._lag) ** 2 - LAG_BY_CHANCE
         if excess > 0:
-            self._turning = min(self._turning + TURN_GAIN * excess * excess, MAX_TURN_FACTOR)
+            self._manoeuvre = min(self._manoeuvre + MANOEUVRE_GAIN * excess**2, MAX_MANOEUVRE)
 
 
 MODELS: dict[str, type[Motion]] = {"kalman": Kalman, "smoothed": Smoothed}
