@@ -10,6 +10,12 @@ class TargetSettings(Group):
     """Which track autonomy stacks are given, and what is known of its size."""
 
     drones_only: bool = setting(False, "Only a track labelled drone can be the target.", live=True)
+    lock_required: bool = setting(
+        False,
+        "Only a locked track can be the target, so that the primary one never takes its place, "
+        "even after the tracker is restarted.",
+        live=True,
+    )
     target_size_m: float = setting(
         0.0,
         "The target's width from rotor tip to rotor tip. With a lens and a mounting pose it gives "

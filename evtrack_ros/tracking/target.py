@@ -33,7 +33,7 @@ class Target(Generic[T]):
     """The target at one instant."""
 
     track: T | None  # None while it is lost
-    id: int  # a lost target keeps its identity; 0 before there was any
+    id: int  # a lost target keeps its identity; 0 while none has been chosen
     locked: bool
 
     @property
@@ -69,7 +69,9 @@ class TargetSelector(Generic[T]):
         self._tracks = tracks
         allowed = [track for track in tracks if self._allows(track)]
         chosen = next((it for it in allowed if it.id == self._id and self._id_is_current), None)
-        if not self._locked:
+        if not self._locked and self._settings.lock_required:
+            chosen = None
+        elif not self._locked:
             chosen = next((it for it in allowed if it.primary), chosen)
             if chosen is None and self._settings.drones_only:  # the primary track is no drone
                 chosen = next((it for it in allowed if not it.coasting), None)
@@ -88,8 +90,9 @@ class TargetSelector(Generic[T]):
         self._id, self._id_is_current, self._locked = track_id, True, True
 
     def release(self) -> None:
-        """Follow the primary track again."""
-        self._locked = False
+        """Forget the locked track, and follow the primary one again."""
+        if self._locked:
+            self._id, self._locked = 0, False
 
     def _allows(self, track: T) -> bool:
         return track.label == "drone" or not self._settings.drones_only

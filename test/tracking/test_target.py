@@ -46,6 +46,18 @@ def test_the_same_identity_in_another_epoch_is_another_object():
     assert status(selector, track(1), epoch=0) == (1, "measured", True)
 
 
+def test_where_a_lock_is_required_the_primary_track_is_never_the_target():
+    selector, tracks = (
+        TargetSelector(TargetSettings(lock_required=True)),
+        (track(1, primary=True), track(2)),
+    )
+    assert status(selector, *tracks) == (0, "lost", False)
+    selector.lock(2)
+    assert status(selector, *tracks) == (2, "measured", True)
+    selector.release()
+    assert status(selector, *tracks) == (0, "lost", False)
+
+
 def test_drones_only_passes_over_everything_else():
     selector, bird = (
         TargetSelector(TargetSettings(drones_only=True)),
