@@ -14,7 +14,7 @@ from pathlib import Path
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.settings.source import SourceSettings
 from evtrack_ros.sources import arrays, bag_storage, bags, camera, recordings, tables
-from evtrack_ros.sources.reader import Counts, Reader
+from evtrack_ros.sources.reader import Counts, DamagedError, Reader
 from evtrack_ros.sources.source import Source
 
 __all__ = ["Counts", "Source", "open_source"]
@@ -39,6 +39,9 @@ def open_source(settings: SourceSettings) -> Source:
         raise EvtrackError("the source is empty: give a file, a bag, camera or sim")
     try:
         return Source(_file_reader(Path(settings.source).expanduser(), settings), settings)
+    except DamagedError as error:
+        problem = f"is truncated or damaged ({error}), and holds no readable events"
+        raise EvtrackError(f"{settings.source} {problem}") from error
     except OSError as error:
         raise EvtrackError(f"cannot read {settings.source}: {error.strerror or error}") from error
 

@@ -31,11 +31,8 @@ class ArrayFile(Reader):
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         super().__init__()
         self._path = path
-        try:
-            with library_errors(), self._opened() as (arrays, facts):
-                self._survey(arrays, facts, settings)
-        except DamagedError as error:
-            raise EvtrackError(f"{path} is truncated or damaged ({error})") from error
+        with library_errors(), self._opened() as (arrays, facts):
+            self._survey(arrays, facts, settings)
 
     @abstractmethod
     def _opened(self) -> AbstractContextManager[tuple[Mapping[str, Any], Mapping[str, Any]]]:
@@ -92,12 +89,9 @@ class ArrayFile(Reader):
         self._offset_us = int(values["t_offset"][0]) if "t_offset" in values else 0
         # DSEC and Metavision files, known by their indexes, are in microseconds by definition.
         is_defined = {"ms_to_idx", "t_offset", "CD/events"} & set(arrays)
-        self._unit = (
-            settings.time_unit
-            or layout.unit
-            or ("us" if is_defined else "")
-            or columns.inferred_unit(self._block(arrays, 0, self._indexes)[0], str(self._path))
-        )
+        unit = settings.time_unit or layout.unit or ("us" if is_defined else "")
+        (times,) = self._block(arrays, 0, self._indexes[:1])
+        self._unit = columns.time_unit(times, unit, str(self._path))
 
     def _block(
         self, arrays: Mapping[str, Any], first: int, indexes: tuple[int, ...]

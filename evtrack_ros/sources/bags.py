@@ -186,7 +186,7 @@ def _contents(path: Path) -> tuple[list[Path], dict[str, str], bool]:
         except DamagedError as error:
             damage = error
     if damage and not topics:
-        raise EvtrackError(f"{path} is truncated or damaged ({damage})")
+        raise damage
     return files, topics, False
 
 

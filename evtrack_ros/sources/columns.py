@@ -102,9 +102,17 @@ def _fits(order: str, sample: Sequence[Column]) -> bool:
     return bool(is_sorted and is_place and np.isin(p, (-1, 0, 1)).all())
 
 
-def inferred_unit(t: Column, source: str) -> str:
-    """Take whole numbers as microseconds and fractions as seconds, unless the values object."""
+def time_unit(t: Column, stated: str, source: str) -> str:
+    """Return the unit of a sample of times, and refuse one that is reversed or shuffled."""
     t = t[np.isfinite(t)]
+    falls, rises = np.count_nonzero(t[1:] < t[:-1]), np.count_nonzero(t[1:] > t[:-1])
+    if falls > max(1, rises / 2) and np.ptp(t) / 2 < (np.maximum.accumulate(t) - t).max():
+        raise EvtrackError(f"{source} is not in the order of time: sort it by t")
+    return stated or _inferred_unit(t, source)
+
+
+def _inferred_unit(t: Column, source: str) -> str:
+    """Take whole numbers as microseconds and fractions as seconds, unless the values object."""
     if not len(t):
         return "us"
     unit = "s" if (t % 1).any() else "us"

@@ -29,7 +29,7 @@ typedef struct {
 } Decoder;
 
 /* A decoder reads whole words and returns the bytes that it used. It writes at most `room` events,
- * which is WORD_EVENTS or more. */
+ * which is more than WORD_EVENTS. */
 #define DECODER(name) \
     size_t decode_##name(Decoder *d, const uint8_t *data, size_t size, Event *out, size_t room)
 

@@ -116,7 +116,9 @@ def runs_from_columns(
             yield from runs_from_columns(t_us[half], x[half], y[half], on[half])
         return
     kinds = np.int64, np.uint16, np.uint16, np.bool_
-    columns = [np.require(it, kind, "CA") for it, kind in zip((t_us, x, y, on), kinds, strict=True)]
+    columns = [
+        np.require(it, kind, ["C", "A"]) for it, kind in zip((t_us, x, y, on), kinds, strict=True)
+    ]
     events = np.empty(len(t_us), EVENT)
     _pack_columns(*(it.ctypes.data for it in columns), start_us, address(events), len(events))
     yield Run(events, start_us)

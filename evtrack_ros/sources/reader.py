@@ -81,9 +81,9 @@ def library_errors() -> Iterator[None]:
     """Report as damage whatever a library raises on bytes that it cannot read."""
     try:
         yield
-    except EvtrackError:
+    except (EvtrackError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # a panic in a Rust library is not an Exception
         raise DamagedError(" ".join(str(error).split()) or "it ends early") from error
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.sources.decoding import Decoder
-from evtrack_ros.sources.reader import DamagedError, Reader, Run
+from evtrack_ros.sources.reader import DamagedError, Reader, Run, library_errors
 
 READ_BYTES = 1 << 18
 MAX_HEADER_BYTES = 1 << 16
@@ -118,27 +119,29 @@ class AedatFile(Reader):
         super().__init__()
         if not head.startswith(b"#!AER-DAT4"):
             raise EvtrackError(f"{path} is an AEDAT file older than version 4: convert it with DV")
-        try:
-            self._packets = import_module("faery.extension").aedat.Decoder(path)  # a slow import
+        aedat = import_module("faery.extension").aedat  # slow to import
+        with library_errors():
+            self._packets = aedat.Decoder(path)
             tracks = [track for track in self._packets.tracks() if track.data_type == "events"]
-        except RuntimeError as error:
-            raise EvtrackError(f"{path} is truncated or damaged ({error})") from error
         if not tracks:
             raise EvtrackError(f"{path} holds no events")
         self._track, self.size = tracks[0].id, tracks[0].dimensions
 
     def runs(self) -> Iterator[Run]:
-        decoder, gathered, count = Decoder("record"), [], 0
+        decoder, gathered, count, total = Decoder("record"), [], 0, 0
+        with suppress(DamagedError), library_errors():  # the index is the first thing to be cut off
+            total = len(self._packets.file_data_definitions())
         try:
-            with self._packets as packets:
-                for track, packet in packets:
+            with library_errors(), self._packets as packets:
+                for number, (track, packet) in enumerate(packets, 1):
+                    self.progress = min(1.0, number / total) if total else None
                     if track.id == self._track:
                         gathered.append(packet)
                         count += packet.nbytes
-                    if count >= READ_BYTES:
+                    if count >= READ_BYTES:  # packets are small, and each run has a fixed cost
                         yield from decoder.decode(b"".join(gathered))
                         gathered, count = [], 0
-        except RuntimeError as error:
+        except DamagedError:
             yield from decoder.decode(b"".join(gathered))
-            raise DamagedError(str(error)) from error
+            raise
         yield from decoder.decode(b"".join(gathered))

@@ -111,10 +111,13 @@ class Source:
                 if started:
                     yield run
         except DamagedError as error:
-            problem = f"{self._settings.source} is truncated or damaged ({error})"
             if not started:
-                raise EvtrackError(f"{problem}, and holds no readable events") from error
-            logger.warning("%s: read the events before that point", problem)
+                raise
+            logger.warning(
+                "%s is truncated or damaged (%s): read the events before that point",
+                self._settings.source,
+                error,
+            )
 
     def _measured_size(self) -> tuple[int, int]:
         """Find the largest coordinates. Only a recording too long to keep is read twice."""
@@ -167,7 +170,7 @@ def _stretch(batches: Iterator[EventBatch], settings: SourceSettings) -> Iterato
         if is_past_end:
             break
     if kept is None:
-        length_s = (previous.end_us - zero_us) / 1e6 if previous else 0
+        length_s = (previous.end_us - zero_us) / 1e6 if previous is not None else 0
         cause = (
             f": it lasts {length_s:g} s"
             if length_s < settings.start_s

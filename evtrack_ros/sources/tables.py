@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -24,7 +25,8 @@ _WORDS = {"true": "1", "false": "0", "off": "0", "on": "1", "\N{MINUS SIGN}": "-
 _VALUE = re.compile(
     r"[-+\N{MINUS SIGN}]?[\d.,]*\d[.,]?(e[-+]?\d+)?|true|false|on|off", re.IGNORECASE
 )
-_NO_DATA = re.compile(r'[\s",;|]*([#%].*)?', re.DOTALL)
+# An empty row or a comment; a spreadsheet's #VALUE! or #N/A is neither.
+_NO_DATA = re.compile(r'[\s",;|]*((?!#[A-Z/0]+[!?]|#N/A)[#%].*)?', re.DOTALL)
 _SIZE = re.compile(r"\W*(?:geometry\W+)?(\d{2,5})[ ,;\tx]+(\d{2,5})\W*", re.IGNORECASE)
 
 
@@ -41,18 +43,15 @@ class TextTable(Reader):
         sizes = [found for line in preamble if (found := _SIZE.fullmatch(line))]
         self.size = (int(sizes[0][1]), int(sizes[0][2])) if sizes else None
 
-        layout = self._header_layout(preamble)
-        self._unit = settings.time_unit or (layout.unit if layout else "")
-        layout = columns.given_layout(settings, self._width) or layout
-        if not layout:
-            sample = self._sample(tuple(range(self._width)))
-            layout = columns.inferred_layout(sample, str(path))
-        self._indexes = layout.indexes
-        self._unit = (
-            self._unit
-            or layout.unit
-            or columns.inferred_unit(self._sample(self._indexes)[0], str(path))
+        named = self._header_layout(preamble)
+        layout = (
+            columns.given_layout(settings, self._width)
+            or named
+            or columns.inferred_layout(self._sample(tuple(range(self._width))), str(path))
         )
+        self._indexes = layout.indexes
+        unit = settings.time_unit or layout.unit or (named.unit if named else "")
+        self._unit = columns.time_unit(self._sample(self._indexes)[0], unit, str(path))
 
     def runs(self) -> Iterator[Run]:
         for number, lines, block in self._blocks(self._indexes):
@@ -77,14 +76,14 @@ class TextTable(Reader):
                 ):
                     return lines, line
                 lines.append(line)
-        if any(
-            columns.named_layout(_cells(line, it))
-            for line in lines[-1:]
-            for it in (*_SEPARATORS, None)
-        ):
-            raise EvtrackError(f"{self._path} holds no events")
+        for number, (above, line) in enumerate(pairwise([*lines, ""]), 2):
+            if columns.named_layout(re.split(r"[\s,;|]+", above)):
+                is_last = not any(map(str.strip, lines[number - 1 :]))
+                empty = f"{self._path} holds no events"
+                raise EvtrackError(empty if is_last else self._not_an_event(number, line))
         raise EvtrackError(
-            f"{self._path} is not an event recording: it is text, but has no rows of t, x, y and p"
+            f"{self._path} is not an event recording: it is text, but has no rows with the four "
+            f"columns t, x, y and p (it begins {''.join(lines).strip()[:40]!r})"
         )
 
     def _header_layout(self, preamble: list[str]) -> columns.Layout | None:
@@ -106,10 +105,7 @@ class TextTable(Reader):
         return None
 
     def _sample(self, indexes: tuple[int, ...]) -> list[Column]:
-        try:
-            return next(block for _, _, block in self._blocks(indexes))
-        except DamagedError as error:
-            raise EvtrackError(f"{self._path} holds no readable events: {error}") from error
+        return next(block for _, _, block in self._blocks(indexes))
 
     def _blocks(self, indexes: tuple[int, ...]) -> Iterator[tuple[int, list[str], list[Column]]]:
         """Yield the number of a block's first line, its lines, and their chosen columns."""

@@ -1,0 +1,195 @@
+"""Text tables, NumPy files and HDF5 files."""
+
+import io
+
+import numpy as np
+import pytest
+from event_streams import read, scattered
+
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.settings.source import SourceSettings
+from evtrack_ros.sources import arrays, open_source, tables
+
+ROWS = scattered(400, 1_000_000)
+SINCE_1970_US = 1_700_000_000 * 10**6
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(tables, "BLOCK_CHARACTERS", 4000)
+    monkeypatch.setattr(arrays, "RUN_EVENTS", 150)
+
+
+def table(tmp_path, above, line, rows=ROWS, below="\n"):
+    lines = [
+        line.format(t=t, x=x, y=y, p=p, s=t / 1e6, ms=t / 1e3, ns=t * 1000, n=n, sign=2 * p - 1,
+                    word=bool(p), comma=f"{t / 1e6:.6f}".replace(".", ","))
+        for n, (t, x, y, p) in enumerate(rows.tolist())
+    ]  # fmt: skip
+    path = tmp_path / "events.txt"
+    path.write_bytes((above + "\n".join(lines) + below).encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("above", "line"),
+    [
+        ("t,x,y,p\n", "{t},{x},{y},{p}"),
+        ("Polarity\tY\tTimeStamp\tX\n", "{sign}\t{y}\t{t}\t{x}"),
+        ("", "{s:.9f} {x} {y} {p}"),
+        ("", "{x},{y},{p},{t}"),
+        ("", "{s:.18e} {x:.18e} {y:.18e} {sign:.18e}"),
+        ("%geometry:640,480\n", "{x},{y},{p},{t}"),
+        ("640 480\n", "{s:.6f} {x} {y} {p}"),
+        ("# timestamp [ms] x y polarity\n", "{ms}  {x:4} {y:4} {p}"),
+        ("\ufeffFlight 3;;;\r\n;;;\r\nTime (s);x;y;p\r\n", "{comma};{x};{y};{p}\r"),
+        ('"t","x","y","on"\n', '"{t}","{x}","{y}","{word}"'),
+        (",x,y,t_ns,p,note\n", "{n},{x},{y},{ns},{p},one two"),
+        ("t | x | y | p\n", "{t} | {x} | {y} | {p}\n"),
+        ("t,x@640,y@480,on\n", "{t},{x},{y},{p},\n,,,,\n# comment"),
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, above, line):
+    assert np.array_equal(read(table(tmp_path, above, line)), ROWS)
+
+
+@pytest.mark.parametrize("time", ["{ns}", "{t}", "{s:.6f}"])
+def test_times_since_1970_settle_their_unit_and_are_utc(tmp_path, time):
+    rows = ROWS + np.array([SINCE_1970_US, 0, 0, 0])
+    path = table(tmp_path, "t,x,y,p\n", time + ",{x},{y},{p}", rows)
+    assert np.array_equal(read(path), rows)
+    with open_source(SourceSettings(source=str(path))) as source:
+        assert {source.utc_offset_us for _ in source} == {0}
+
+
+@pytest.mark.parametrize(
+    ("above", "line", "setting", "value"),
+    [
+        ("", "{p},{x},{t},{y}", "columns", "p,x,t,y"),
+        ("", "{n},{t},{x},{y},{p}", "columns", "-,t,x,y,p"),
+        ("t,x,y,p\n", "{ns},{x},{y},{p}", "time_unit", "ns"),
+        ("t,x,y,p\n", "{ms},{x},{y},{p}", "time_unit", "ms"),
+    ],
+)
+def test_what_the_data_cannot_settle_is_asked_for(tmp_path, above, line, setting, value):
+    path = table(tmp_path, above, line)
+    with pytest.raises(EvtrackError, match=f"--set {setting}="):
+        read(path)
+    assert np.array_equal(read(path, **{setting: value}), ROWS)
+
+
+def test_what_was_taken_from_the_data_is_reported(tmp_path, caplog):
+    read(table(tmp_path, "", "{s:.6f} {x} {y} {p}"))
+    size = f"{ROWS[:, 1].max() + 1}x{ROWS[:, 2].max() + 1}"
+    assert all(fact in caplog.text for fact in ("as t,x,y,p", "as s", size))
+
+
+@pytest.mark.parametrize(
+    "row", ["2000000,5,,1", "2000000,-4,5,1", "nan,4,5,1", "#VALUE!,4,5,1", "2000000,4,5,7"]
+)
+@pytest.mark.parametrize("number", [2, 402])
+def test_a_bad_row_is_named(tmp_path, row, number):
+    above, below = (f"{row}\n", "\n") if number == 2 else ("", f"\n{row}\n")
+    with pytest.raises(EvtrackError, match=f"line {number}: "):
+        read(table(tmp_path, "t,x,y,p\n" + above, "{t},{x},{y},{p}", below=below))
+
+
+@pytest.mark.parametrize("order", [np.arange(400)[::-1], np.argsort(ROWS[:, 1])])
+def test_a_table_that_is_not_sorted_by_time_is_refused(tmp_path, order):
+    with pytest.raises(EvtrackError, match="sort it by t"):
+        read(table(tmp_path, "t_us,x,y,p\n", "{t},{x},{y},{p}", ROWS[order]))
+
+
+def test_a_table_cut_in_a_line_gives_the_lines_before(tmp_path, caplog):
+    assert np.array_equal(read(table(tmp_path, "", "{t} {x} {y} {p}", below="\n2000000 1")), ROWS)
+    assert "truncated" in caplog.text
+
+
+def test_a_time_cut_short_in_the_last_line_is_no_event(tmp_path):
+    assert np.array_equal(read(table(tmp_path, "", "{x},{y},{p},{t}", below="\n1,1,1,10")), ROWS)
+
+
+T, X, Y, P = ROWS.T
+RECORDS = np.rec.fromarrays(
+    [X, Y, P, T], dtype=[("x", "<u2"), ("y", ">u2"), ("p", "i2"), ("t", "i8")]
+)
+SECONDS = np.c_[T / 1e6, X, Y, 2 * P - 1]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        RECORDS,
+        ROWS,
+        SECONDS,
+        np.asfortranarray(SECONDS),
+        SECONDS.T,
+        SECONDS.T.copy(),
+        np.c_[X, Y, T, P],
+    ],
+)
+def test_one_array(tmp_path, array):
+    np.save(tmp_path / "a.npy", array)
+    np.savez_compressed(tmp_path / "a.npz", events=array, labels=np.zeros((9, 5)))
+    assert np.array_equal(read(tmp_path / "a.npy"), ROWS)
+    assert np.array_equal(read(tmp_path / "a.npz"), ROWS)
+
+
+def test_an_array_for_each_field(tmp_path):
+    np.savez(tmp_path / "a.npz", x=X, y=Y, timestamps=T, polarity=P > 0, width=800, height=600)
+    assert np.array_equal(read(tmp_path / "a.npz"), ROWS)
+    with open_source(SourceSettings(source=str(tmp_path / "a.npz"))) as source:
+        assert (source.width, source.height) == (800, 600)
+    np.savez(tmp_path / "a.npz", x=X, y=Y[1:], t=T, p=P)
+    with pytest.raises(EvtrackError, match="differ in length"):
+        read(tmp_path / "a.npz")
+
+
+def test_an_array_cut_short_gives_the_rows_before(tmp_path, caplog):
+    np.save(whole := io.BytesIO(), RECORDS)
+    (tmp_path / "a.npy").write_bytes(whole.getvalue()[:-20])
+    assert np.array_equal(read(tmp_path / "a.npy"), ROWS[:-2])
+    assert "truncated" in caplog.text
+
+
+def test_pickled_objects_are_not_loaded(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{"t": T}]), allow_pickle=True)
+    with pytest.raises(EvtrackError, match="holds no events"):
+        read(tmp_path / "a.npy")
+
+
+def test_dsec_hdf5(tmp_path):
+    h5py, plugins = pytest.importorskip("h5py"), pytest.importorskip("hdf5plugin")
+    with h5py.File(tmp_path / "events.h5", "w") as file:
+        for name, values, kind in zip(
+            "txyp", (T - T[0], X, Y, P), ("u4", "u2", "u2", "u1"), strict=True
+        ):
+            file.create_dataset(f"events/{name}", data=values.astype(kind), **plugins.Blosc())
+        file["t_offset"], file["ms_to_idx"] = T[0], np.zeros(9, "u8")
+    assert np.array_equal(read(tmp_path / "events.h5"), ROWS)
+
+
+def test_metavision_hdf5_needs_its_codec_only_when_compressed(tmp_path):
+    h5py, path = pytest.importorskip("h5py"), tmp_path / "a.hdf5"
+    with h5py.File(path, "w") as file:
+        file["CD/events"], file.attrs["geometry"] = RECORDS, "1280x720"
+        file["EXT_TRIGGER/events"] = np.zeros(3, [("p", "i2"), ("t", "i8"), ("id", "i2")])
+    assert np.array_equal(read(path), ROWS)
+    with open_source(SourceSettings(source=str(path))) as source:
+        assert (source.width, source.height) == (1280, 720)
+    if h5py.h5z.filter_avail(0x8ECF):
+        return
+    with h5py.File(path, "w") as file:
+        file.create_dataset(
+            "CD/events", (9,), RECORDS.dtype, compression=0x8ECF, allow_unknown_filter=True
+        )
+    with pytest.raises(EvtrackError, match=r"ECF codec.*HDF5_PLUGIN_PATH"):
+        read(path)
+
+
+def test_a_stereo_hdf5_file_asks_which_camera(tmp_path):
+    with pytest.importorskip("h5py").File(tmp_path / "a.hdf5", "w") as file:
+        file["davis/left/events"] = file["davis/right/events"] = SECONDS[:, [1, 2, 0, 3]]
+    with pytest.raises(EvtrackError, match="davis/left/events, davis/right/events"):
+        read(tmp_path / "a.hdf5")
+    assert np.array_equal(read(tmp_path / "a.hdf5", event_topic="/davis/left/events"), ROWS)
