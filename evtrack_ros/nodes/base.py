@@ -46,7 +46,7 @@ class StageNode(Node):  # type: ignore[misc]
         self.stopping = threading.Event()
         self.finished: Future[None] = Future()
         self._threads: list[threading.Thread] = []
-        self._started = threading.Event()
+        self._unstarted: list[Callable[[], None]] | None = []
         self._outputs: list[Publisher] = []
         self._health = Health()
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -70,19 +70,21 @@ class StageNode(Node):  # type: ignore[misc]
 
     def spawn(self, work: Callable[[], None]) -> None:
         """Run `work` on a thread, from `start` on. It must return once `stopping` is set."""
+        if self._unstarted is not None:
+            self._unstarted.append(work)
+            return
 
         def guarded() -> None:
-            self._started.wait()
             try:
-                if not self.stopping.is_set():
-                    work()
+                work()
             except Exception as error:
                 if self.context.ok():  # otherwise ROS was shut down under it
                     self.finish(error)
 
         thread = threading.Thread(target=guarded, name=work.__name__, daemon=True)
-        self._threads = [it for it in self._threads if it.is_alive()] + [thread]
-        thread.start()
+        with self.lock:
+            thread.start()
+            self._threads = [it for it in self._threads if it.is_alive()] + [thread]
 
     def every(self, period_s: float, work: Callable[[], None]) -> None:
         """Repeat `work` by the host's clock, which runs even when /clock does not."""
@@ -104,7 +106,10 @@ class StageNode(Node):  # type: ignore[misc]
 
     def start(self) -> None:
         """Let the threads run."""
-        self._started.set()
+        waiting, self._unstarted = self._unstarted, None
+        with self.lock:
+            for work in waiting or ():
+                self.spawn(work)
 
     def finish(self, error: Exception | None = None) -> None:
         """Say that the work has ended, or failed. The first call counts."""
@@ -119,7 +124,6 @@ class StageNode(Node):  # type: ignore[misc]
         if self.stopping.is_set():
             return
         self.stopping.set()
-        self._started.set()
         for thread in self._threads:
             thread.join(JOIN_S)
         deadline_s = time.monotonic() + FLUSH_S

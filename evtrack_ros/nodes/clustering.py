@@ -12,7 +12,7 @@ import numpy as np
 import evtrack_ros.msg as msg
 from evtrack_ros.clustering import Clusterer
 from evtrack_ros.detections import DetectionFrame
-from evtrack_ros.events import EventBatch
+from evtrack_ros.events import EVENT, EventBatch
 from evtrack_ros.nodes import messages
 from evtrack_ros.nodes.base import StageNode
 from evtrack_ros.nodes.consumers import await_discovery
@@ -43,6 +43,8 @@ class ClusteringNode(StageNode):
         self._detections = self.publisher(msg.DetectionArray, "detections")
         self._sequence = self._events = self._outside = self._disturbed = 0
         self._origin, self._epoch = Origin(0, "", False), 0
+        self._anchor = self._origin, 0  # a stamp, and the sensor time that it stands for
+        self._size: tuple[int, int] | None = None
         self._continuity = Continuity()
         self._inbox = None
         if subscribe:
@@ -53,10 +55,18 @@ class ClusteringNode(StageNode):
         """Cluster one batch, and hand on the windows that it closes."""
         with self.lock:
             self._events += len(batch.events)
+            self._size = batch.width, batch.height
+            before, self._anchor = self._anchor, (origin, batch.end_us)
             for frame in self._clusterer.process(batch):
-                self._hand_on(frame, origin.shifted(frame.t_us - batch.end_us))
+                # A new epoch closes the last window of the old one, which is on the old clock.
+                known, known_us = self._anchor if frame.epoch == batch.epoch else before
+                self._hand_on(frame, known.shifted(frame.t_us - known_us))
 
     def configure(self, settings: Settings) -> None:
+        if self._size:  # a trial refuses what does not suit this sensor, such as a region beside it
+            Clusterer(settings.clustering).process(
+                EventBatch(np.empty(0, EVENT), 0, 0, *self._size)
+            )
         self._clusterer.configure(settings.clustering)
 
     def diagnose(self, health: Health) -> None:

@@ -18,13 +18,13 @@ from evtrack_ros.events import (
     MAX_BATCH_EVENTS,
     MAX_BATCH_SPAN_US,
     MAX_SENSOR_PX,
+    MAX_TIME_US,
     EventBatch,
 )
 from evtrack_ros.nodes.packed import PackedCodec
 from evtrack_ros.tracks import Bearing, Track, TrackFrame, Vector
 
 NS_PER_S = 1_000_000_000
-MAX_TIME_US = 2**62  # leaves room for sums and differences of times in 64 bits
 MAX_WINDOW_US = 60_000_000
 
 BATCHES = PackedCodec(msg.EventBatch, np.dtype("u1"))

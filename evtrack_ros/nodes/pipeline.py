@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import ExitStack
 from typing import Any
 
 from evtrack_ros.nodes.base import StageNode
@@ -14,9 +15,14 @@ from evtrack_ros.nodes.tracker import TrackerNode
 
 def compose(**node_options: Any) -> list[StageNode]:
     """Make the three nodes, wired together, for any executor. The driver comes first."""
-    tracker = TrackerNode(subscribe=False, **node_options)
-    clustering = ClusteringNode(tracker.process, subscribe=False, **node_options)
-    return [DriverNode(clustering.process, **node_options), clustering, tracker]
+    with ExitStack() as on_failure:
+        tracker = TrackerNode(subscribe=False, **node_options)
+        on_failure.callback(tracker.destroy_node)
+        clustering = ClusteringNode(tracker.process, subscribe=False, **node_options)
+        on_failure.callback(clustering.destroy_node)
+        driver = DriverNode(clustering.process, **node_options)
+        on_failure.pop_all()
+    return [driver, clustering, tracker]
 
 
 def main() -> int:

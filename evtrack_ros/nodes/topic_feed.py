@@ -42,7 +42,8 @@ class TopicFeed:
         self._inbox: Inbox | None = None
         sim_time, clock = node.get_parameter("use_sim_time").value, node.get_clock()
         self._now_ns = (lambda: clock.now().nanoseconds) if sim_time else time.monotonic_ns
-        self._heard_ns = self._heard_us = 0
+        self._event_us = self._event_host_ns = 0  # the last event, and its packet's stamp
+        self._packet_ns = self._packet_host_ns = 0  # when the last packet came, and its stamp
 
     @property
     def counts(self) -> Counts:
@@ -100,18 +101,21 @@ class TopicFeed:
 
     def _receive(self, data: bytes) -> None:
         batches = self._decoder.decode_serialized(data)
-        if not batches:
-            self._let_time_pass()
-            return
         # The other driver stamps a packet as it arrives, which is before any delay of ours.
         host_ns = self._decoder.stamp_ns or self._node.get_clock().now().nanoseconds
-        self._heard_ns, self._heard_us = self._now_ns(), batches[-1].end_us
         for batch in batches:
             self._stamps.observe(batch, host_ns)
             self._emit(batch, self._stamps.origin(batch))
+        if batches:
+            self._event_us, self._event_host_ns = batches[-1].end_us, host_ns
+        self._packet_ns, self._packet_host_ns = self._now_ns(), host_ns
+        if not batches:
+            self._let_time_pass()
 
     def _let_time_pass(self) -> None:
-        quiet_ns = self._now_ns() - self._heard_ns - QUIET_MARGIN_NS
-        if quiet_ns > 0:
-            for batch in self._decoder.advance(self._heard_us + quiet_ns // 1000):
+        """Quiet is measured by the stamps while empty packets come, and by our clock after that."""
+        quiet_ns = self._packet_host_ns - self._event_host_ns + self._now_ns() - self._packet_ns
+        if quiet_ns > QUIET_MARGIN_NS:
+            until_us = self._event_us + (quiet_ns - QUIET_MARGIN_NS) // 1000
+            for batch in self._decoder.advance(until_us):
                 self._emit(batch, self._stamps.origin(batch))

@@ -21,3 +21,11 @@ def flight(tmp_path):
     from probe import dot, write_raw
 
     return write_raw(tmp_path / "flight.raw", dot(0, 1_000_000))
+
+
+@pytest.fixture
+def quick_reports(monkeypatch):
+    """Nodes in this process report ten times a second, and notice silence sooner."""
+    monkeypatch.setattr("evtrack_ros.nodes.base.DIAGNOSTICS_PERIOD_S", 0.1)
+    for module in ("inbox", "driver"):
+        monkeypatch.setattr(f"evtrack_ros.nodes.{module}.SILENCE_S", 0.3)

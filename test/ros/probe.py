@@ -82,10 +82,13 @@ class Probe(ExitStack):
         command = [f"{get_package_prefix('evtrack_ros')}/lib/evtrack_ros/{executable}"]
         return self.start_command(command, **parameters)
 
-    def start_command(self, command, **parameters):
-        command = [*command, "--ros-args", "-r", f"__ns:={self.namespace}"]
+    def start_command(self, command, ros=True, **parameters):
+        command = command + ["--ros-args", "-r", f"__ns:={self.namespace}"] * ros
         for name, value in parameters.items():
-            command += ["-p", f"{name}:={yaml.safe_dump([value], default_flow_style=True)[1:-2]}"]
+            command += [
+                "-p",
+                f"{name}:={yaml.safe_dump([value], default_flow_style=True, width=9999)[1:-2]}",
+            ]
         process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=self.folder)
         self.enter_context(process)
         self.callback(process.send_signal, signal.SIGCONT)
@@ -99,21 +102,17 @@ class Probe(ExitStack):
         until(answer.done, f"for {name}")
         return answer.result()
 
-    def report(self, node, saying="", **least):
-        """Wait for a node's diagnostics to say something, and to reach these values."""
-
-        def find():
-            for status in (it for report in reversed(self._reports) for it in report.status):
+    def reported(self, node, saying="", **least):
+        """The values of a node's latest diagnostics that say something and reach these values."""
+        for status in (it for report in reversed(self._reports) for it in report.status):
+            if status.name == f"{self.namespace}/{node}" and saying in status.message:
                 values = {it.key.rpartition("/")[2]: it.value for it in status.values}
-                if (
-                    status.name == f"{self.namespace}/{node}"
-                    and saying in status.message
-                    and all(float(values.get(key, "nan")) >= low for key, low in least.items())
-                ):
+                if all(float(values.get(key, "nan")) >= low for key, low in least.items()):
                     return values
-            return None
+        return None
 
-        return until(find, f"for {node} to report {saying!r} {least}")
+    def report(self, node, saying="", **least):
+        return until(lambda: self.reported(node, saying, **least), f"for {node}: {saying} {least}")
 
     def _spin(self):
         while not self._done:
