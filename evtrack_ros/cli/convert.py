@@ -10,8 +10,11 @@ from tqdm import tqdm
 
 from evtrack_ros.cli.options import add_source_options, settings_from
 from evtrack_ros.errors import EvtrackError
+from evtrack_ros.nodes.slices import Slicer
 from evtrack_ros.sources import open_source
 from evtrack_ros.sources.bag_writer import BagWriter
+
+MESSAGE_SPAN_US = 10_000  # short enough for smooth playback
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,16 +35,17 @@ def run(args: argparse.Namespace) -> None:
     )
     if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", topic):
         raise EvtrackError(f"{args.topic!r} is not a topic name, such as /left/events")
-    events = 0
+    slicer, events, utc_offset_us = Slicer(MESSAGE_SPAN_US), 0, None
     with (
         open_source(settings.source) as source,
         BagWriter(path, topic, settings.replay.frame_id) as bag,
         tqdm(total=100, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar,
     ):
         for batch in source:
-            bag.add(batch, source.utc_offset_us)
+            for piece in slicer.add(batch):
+                if piece.epoch == batch.epoch:  # the end of the last epoch keeps its offset
+                    utc_offset_us = source.utc_offset_us
+                bag.add(piece, utc_offset_us)
             events += len(batch)
             bar.update(int(100 * (source.progress or 0)) - bar.n)
     print(f"wrote {events:,} events in {bag.messages:,} messages on {topic} to {path}")
-    if str(source.counts):
-        print(f"the source had {source.counts}")

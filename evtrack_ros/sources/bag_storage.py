@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from evtrack_ros.errors import require
 from evtrack_ros.sources.reader import DamagedError, library_errors
@@ -23,14 +23,22 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_RECORD_BYTES = 1 << 30  # a longer one is damage, and must not be allocated
 
 
+class Stored(NamedTuple):
+    """One serialised message."""
+
+    logged_ns: int
+    data: bytes
+    share: float  # of the file, that has been read
+
+
 class Storage(Protocol):
     """One file of a bag."""
 
     def topics(self) -> dict[str, str]:
         """Return the type of each topic."""
 
-    def messages(self, topic: str) -> Iterator[tuple[bytes, float]]:
-        """Yield each serialised message of a topic, with the share of the file that is read."""
+    def messages(self, topic: str) -> Iterator[Stored]:
+        """Yield a topic's messages in the order in which they were written."""
 
 
 def decompressor(name: str) -> Any:
@@ -62,14 +70,14 @@ class McapStorage:
                 return {it.topic: summary.schemas[it.schema_id].name for it in channels}
         topics = {}
         with suppress(DamagedError):  # reported when the messages are read
-            for topic, kind, _, _ in self._messages():
+            for topic, kind, _ in self._messages():
                 topics[topic] = kind
         return topics
 
-    def messages(self, topic: str) -> Iterator[tuple[bytes, float]]:
-        return ((data, share) for name, _, data, share in self._messages() if name == topic)
+    def messages(self, topic: str) -> Iterator[Stored]:
+        return (stored for name, _, stored in self._messages() if name == topic)
 
-    def _messages(self) -> Iterator[tuple[str, str, bytes, float]]:
+    def _messages(self) -> Iterator[tuple[str, str, Stored]]:
         schemas: dict[int, str] = {}
         channels: dict[int, tuple[str, str]] = {}
         length = self._path.stat().st_size
@@ -81,7 +89,8 @@ class McapStorage:
                 share = file.tell() / length
                 for record in self._opened(outer, is_cut=share == 1):
                     if isinstance(record, self._records.Message):
-                        yield *channels[record.channel_id], record.data, share
+                        stored = Stored(record.log_time, record.data, share)
+                        yield *channels[record.channel_id], stored
                     elif isinstance(record, self._records.Channel):
                         channels[record.id] = record.topic, schemas.get(record.schema_id, "")
                     elif isinstance(record, self._records.Schema):
@@ -108,17 +117,18 @@ class SqliteStorage:
 
     def topics(self) -> dict[str, str]:
         with self._connected() as database:
-            return dict(database.execute("SELECT name, type FROM topics"))
+            rows = database.execute("SELECT name, type FROM topics")
+            return {str(name): str(kind) for name, kind in rows}
 
-    def messages(self, topic: str) -> Iterator[tuple[bytes, float]]:
+    def messages(self, topic: str) -> Iterator[Stored]:
         with self._connected() as database:
             total = 0
             with suppress(sqlite3.DatabaseError):
                 (total,) = database.execute("SELECT max(id) FROM messages").fetchone()
-            query = """SELECT id, data FROM messages
+            query = """SELECT id, timestamp, CAST(data AS BLOB) FROM messages
                 WHERE topic_id IN (SELECT id FROM topics WHERE name = ?) ORDER BY id"""
-            for number, data in database.execute(query, (topic,)):
-                yield data or b"", number / total if total else 0
+            for number, logged_ns, data in database.execute(query, (topic,)):
+                yield Stored(logged_ns, data or b"", number / total if total else 0)
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -154,14 +164,14 @@ class Ros1Storage:
                     topics[header.get_string("topic")] = details.get_string("type")
         return topics
 
-    def messages(self, topic: str) -> Iterator[tuple[bytes, float]]:
+    def messages(self, topic: str) -> Iterator[Stored]:
         kinds, connections, length = self._format.RecordType, set(), self._path.stat().st_size
         with self._path.open("rb") as file, library_errors():
             file.seek(len(self.MAGIC))
             kind = None
             for kind, header, data in self._records(file):
                 if kind == kinds.MSGDATA and header["conn"] in connections:
-                    yield data, file.tell() / length
+                    yield Stored(header.get_time("time"), data, file.tell() / length)
                 elif kind == kinds.CONNECTION and header.get_string("topic") == topic:
                     connections.add(header["conn"])
             if kind != kinds.CHUNK_INFO:
@@ -193,7 +203,7 @@ class CompressedStorage:
         with self._unpacked() as storage:
             return storage.topics()
 
-    def messages(self, topic: str) -> Iterator[tuple[bytes, float]]:
+    def messages(self, topic: str) -> Iterator[Stored]:
         with self._unpacked() as storage:
             yield from storage.messages(topic)
 

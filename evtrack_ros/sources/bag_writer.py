@@ -10,7 +10,6 @@ import numpy as np
 from evtrack_ros.errors import EvtrackError, require
 from evtrack_ros.events import EventBatch
 from evtrack_ros.sources.bags import UTC_STAMPS_KEY
-from evtrack_ros.sources.timeline import cut_by_time
 
 MESSAGE_TYPE = "evtrack_ros/msg/EventBatch"
 # msg/EventBatch.msg, which a pip install does not have. A test holds the two equal.
@@ -26,7 +25,6 @@ bool live
 bool last
 uint8[] events
 """
-MESSAGE_SPAN_US = 10_000  # short enough for smooth playback
 HISTORY_DEPTH = 1000  # `ros2 bag play` offers what was recorded, and its default of 10 loses data
 _BAG_VERSION = 8  # the oldest that the library writes; Jazzy and later read it
 
@@ -84,8 +82,7 @@ class BagWriter:
             self._offset_us = utc_offset_us
         elif batch.epoch != self._previous.epoch:  # playback goes straight on over a jump
             self._offset_us = self._stamp_us - batch.start_us
-        for piece in cut_by_time(batch, MESSAGE_SPAN_US):
-            self._write(piece)
+        self._write(batch)
 
     def _write(self, batch: EventBatch) -> None:
         self._stamp_us = max(self._stamp_us + 1, batch.end_us + self._offset_us)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from evtrack_ros.events import EVENT, MAX_BATCH_EVENTS, MAX_BATCH_SPAN_US
 from evtrack_ros.settings import read_yaml
 from evtrack_ros.sources.bag_storage import (
     ZSTD_MAGIC,
+    Stored,
     decompressor,
     open_storage,
 )
@@ -37,6 +39,7 @@ from evtrack_ros.sources.wire import MalformedError, Message
 logger = logging.getLogger(__name__)
 
 UTC_STAMPS_KEY = "stamps_are_utc"  # in the metadata of a bag that `evtrack convert` wrote
+_REORDERED_MESSAGES = 64  # more than a recorder has threads
 _DATA_SUFFIXES = (".mcap", ".db3", ".zstd")
 
 
@@ -152,18 +155,36 @@ class Bag(Reader):
             self._clock.observe(last.start_us + int(last.events["offset_us"][-1]), stamp_ns)
 
     def _messages(self) -> Iterator[bytes]:
+        """rosbag2 can compress each message, on threads that write them slightly out of order."""
+        compressed: list[Stored] = []
+        try:
+            for stored in self._stored():
+                if not stored.data.startswith(ZSTD_MAGIC):
+                    yield stored.data
+                    continue
+                heapq.heappush(compressed, stored)
+                if len(compressed) > _REORDERED_MESSAGES:
+                    yield _decompressed(heapq.heappop(compressed))
+        except DamagedError:
+            yield from map(_decompressed, sorted(compressed))
+            raise
+        yield from map(_decompressed, sorted(compressed))
+
+    def _stored(self) -> Iterator[Stored]:
         for number, path in enumerate(self._files):
             try:
-                for data, share in open_storage(path).messages(self._topic):
-                    self.progress = (number + share) / len(self._files)
-                    if data.startswith(ZSTD_MAGIC):  # rosbag2 can compress each message
-                        with library_errors():
-                            data = decompressor("zstd").decompress(data)
-                    yield data
+                for stored in open_storage(path).messages(self._topic):
+                    self.progress = (number + stored.share) / len(self._files)
+                    yield stored
             except DamagedError as error:
                 if path == self._files[-1]:
                     raise
                 logger.warning("%s is truncated or damaged (%s): going on after it", path, error)
+
+
+def _decompressed(stored: Stored) -> bytes:
+    with library_errors():
+        return bytes(decompressor("zstd").decompress(stored.data))
 
 
 def _contents(path: Path) -> tuple[list[Path], dict[str, str], bool]:

@@ -21,11 +21,12 @@ logger = logging.getLogger(__name__)
 Column = NDArray[Any]
 ROLES = "txyp"
 NS_PER_UNIT = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+ASK_FOR_ORDER = "give the setting columns, as in --set columns=t,x,y,p"
 _NAMES = {
     "t": ("t", "ts", "time", "times", "timestamp", "timestamps", "stamp"),
     "x": ("x", "xs", "col", "column"),
     "y": ("y", "ys", "row"),
-    "p": ("p", "ps", "pol", "polarity", "polarities", "on", "is_increase"),
+    "p": ("p", "ps", "pol", "polarity", "polarities", "on", "sign", "is_increase"),
 }
 _UNITS = {
     "s": ("s", "sec", "secs", "second", "seconds"),
@@ -89,7 +90,7 @@ def inferred_layout(sample: Sequence[Column], source: str) -> Layout:
     if len(fitting) != 1:
         raise EvtrackError(
             f"{source} does not name its {len(sample)} columns, and their values do not settle "
-            "the order: give the setting columns, as in --set columns=t,x,y,p"
+            f"the order: {ASK_FOR_ORDER}"
         )
     logger.warning("%s does not name its columns: read them as %s", source, ",".join(fitting[0]))
     return Layout(tuple(fitting[0].index(role) for role in ROLES))
@@ -144,7 +145,7 @@ def _is_plausible(t: Column, unit: str) -> bool:
 
 def checked_runs(columns: Sequence[Column], unit: str, offset_us: int = 0) -> Iterator[Run]:
     """Turn the columns t, x, y, p into runs, refusing values that no event has."""
-    t, x, y, p = columns
+    t, x, y, p = columns = [np.ascontiguousarray(it) for it in columns]
     if not len(t):
         return iter(())
     latest = MAX_TIME_US // 2 * 1000 // NS_PER_UNIT[unit]

@@ -63,6 +63,11 @@ class Decoder:
         pointer, size = ctypes.c_void_p, ctypes.c_size_t
         self._decode.argtypes, self._decode.restype = (pointer, pointer, size, pointer, size), size
 
+    @property
+    def has_time(self) -> bool:
+        """Whether an EVT stream has stated its time since its start, or since a loss."""
+        return bool(self.state.seen & _SEEN_HIGH)
+
     def continued(self, word_us: int) -> int:
         """Place a leap in a stream that has lost nothing.
 

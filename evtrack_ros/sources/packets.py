@@ -83,7 +83,7 @@ class PacketStream:
         runs = [
             Run(run.events, run.start_us, size) for run in decoder.decode(packet.events, at, end)
         ]
-        if state.seen & 1:
+        if decoder.has_time:
             self._lag_us = packet.stamp_ns // 1000 - state.high_us
         if self._restart:
             runs.insert(0, Run(NO_EVENTS, 0, size, restart=True))
@@ -136,6 +136,7 @@ class PacketDecoder:
         self.counts = Counts()
         self._stream = PacketStream(self.counts)
         self._timeline = Timeline(self.counts)
+        self._quiet_until_us: int | None = None
 
     @property
     def stamp_ns(self) -> int:
@@ -161,6 +162,7 @@ class PacketDecoder:
 
     def advance(self, sensor_us: int) -> list[EventBatch]:
         """Let the clock run on in a quiet scene, so that tracks age."""
+        self._quiet_until_us = sensor_us
         return self._timeline.advance(sensor_us)
 
     def finish(self) -> list[EventBatch]:
@@ -168,4 +170,8 @@ class PacketDecoder:
         return self._timeline.finish()
 
     def _batches(self, runs: list[Run]) -> list[EventBatch]:
-        return [batch for run in runs for batch in self._timeline.add(run)]
+        batches = [batch for run in runs for batch in self._timeline.add(run)]
+        if runs and self._quiet_until_us is not None:  # what ends a silence need not be confirmed
+            batches += self._timeline.expect(self._quiet_until_us + MAX_DELAY_US)
+            self._quiet_until_us = None
+        return batches

@@ -49,7 +49,8 @@ class Counts:
         )
 
     def __str__(self) -> str:
-        return ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in vars(self).items() if n)
+        counted = ((n, name.removesuffix("s" * (n == 1))) for name, n in vars(self).items() if n)
+        return ", ".join(f"{n:,} {name.replace('_', ' ')}" for n, name in counted)
 
 
 class DamagedError(EvtrackError):

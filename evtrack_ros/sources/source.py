@@ -79,6 +79,8 @@ class Source:
         epoch = None
         for whole in batches:
             self.width, self.height = whole.width, whole.height
+            if whole.last and self.counts.dropped:
+                logger.warning("%s: %s", settings.source, self.counts)
             for batch in cut_by_count(whole, settings.batch_events):
                 if batch.epoch == epoch and batch.end_us < self._end_us:  # a piece of late events
                     batch = replace(batch, end_us=self._end_us)
@@ -100,8 +102,6 @@ class Source:
                     "events: it is damaged, or not sorted by time"
                 )
         yield from timeline.finish()
-        if self.counts.dropped:
-            logger.warning("%s: %s", self._settings.source, self.counts)
 
     def _readable_runs(self) -> Generator[Run, None, None]:
         started = False

@@ -21,6 +21,7 @@ BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 1 << 12
 MAX_PREAMBLE_LINES = 200
 _SEPARATORS = ";\t|,"  # the comma is last because it may be the decimal mark
+_WHOLE_NUMBER_BYTES = b'0123456789+-" ' + _SEPARATORS.encode()
 _WORDS = {"true": "1", "false": "0", "off": "0", "on": "1", "\N{MINUS SIGN}": "-"}
 _VALUE = re.compile(
     r"[-+\N{MINUS SIGN}]?[\d.,]*\d[.,]?(e[-+]?\d+)?|true|false|on|off", re.IGNORECASE
@@ -43,7 +44,7 @@ class TextTable(Reader):
         sizes = [found for line in preamble if (found := _SIZE.fullmatch(line))]
         self.size = (int(sizes[0][1]), int(sizes[0][2])) if sizes else None
 
-        named = self._header_layout(preamble)
+        named = self._header_layout(preamble, must_be_whole=not settings.columns)
         layout = (
             columns.given_layout(settings, self._width)
             or named
@@ -59,8 +60,8 @@ class TextTable(Reader):
                 yield from columns.checked_runs(block, self._unit)
             except BadRowError as error:
                 row, problem = error.args
-                used = [i for i, line in enumerate(lines) if not _NO_DATA.fullmatch(line)]
-                raise EvtrackError(f"{self._path}, line {number + used[row]}: {problem}") from error
+                number += _event_rows(lines)[row]
+                raise EvtrackError(f"{self._path}, line {number}: {problem}") from error
 
     def _open(self) -> TextIO:
         return self._path.open(encoding="utf-8-sig", errors="replace")
@@ -86,7 +87,7 @@ class TextTable(Reader):
             f"columns t, x, y and p (it begins {''.join(lines).strip()[:40]!r})"
         )
 
-    def _header_layout(self, preamble: list[str]) -> columns.Layout | None:
+    def _header_layout(self, preamble: list[str], must_be_whole: bool) -> columns.Layout | None:
         """Find the line that names the columns. What follows it must not be a broken event."""
         for number, line in reversed(list(enumerate(preamble, 1))):
             for separator in (self._separator, ",", None):
@@ -97,6 +98,11 @@ class TextTable(Reader):
                 if layout and max(layout.indexes) < self._width:
                     return layout
             cells = _cells(line, self._separator)
+            if must_be_whole and {"x", "y"} <= {cell.lower() for cell in cells}:
+                raise EvtrackError(
+                    f"{self._path}, line {number}: {line.strip()[:80]!r} does not name t and p "
+                    f"once each: {columns.ASK_FOR_ORDER}"
+                )
             if (
                 not _NO_DATA.fullmatch(line)
                 and sum(bool(_VALUE.fullmatch(it)) for it in cells) == 3
@@ -130,39 +136,31 @@ class TextTable(Reader):
 
     def _parsed(self, lines: list[str], indexes: tuple[int, ...]) -> list[Column]:
         """Parse whole numbers as such: it is quicker, and nanoseconds since 1970 stay exact."""
-        cells = _cells(next(filter(None, lines), ""), self._separator)
-        if len(cells) <= max(indexes):
-            raise ValueError("too few cells")
-        kinds = ["i8" if cells[index].lstrip("-").isdecimal() else "f8" for index in indexes]
-        for dtype in (kinds, ["f8"] * len(indexes)):
-            try:
-                table = np.loadtxt(
-                    lines,
-                    ",".join(dtype),
-                    comments=None,
-                    delimiter=self._separator,
-                    usecols=indexes,
-                    quotechar='"',
-                    ndmin=1,
-                )
-            except ValueError:
-                if "i8" not in dtype:
-                    raise
-            else:
-                break
-        return [table[name] for name in table.dtype.names or ()]
+        if not any(map(str.strip, lines)):
+            raise ValueError("no rows")
+        is_whole = not "".join(lines).encode().translate(None, _WHOLE_NUMBER_BYTES)
+        table = np.loadtxt(
+            lines,
+            np.int64 if is_whole else np.float64,
+            comments=None,
+            delimiter=self._separator,
+            usecols=indexes,
+            quotechar='"',
+            ndmin=2,
+        )
+        return list(table.T)
 
     def _parsed_with_care(
         self, lines: list[str], indexes: tuple[int, ...]
     ) -> tuple[list[Column], int]:
         """Allow for comments, empty rows, decimal commas and words. Stop at a line that is bad."""
-        text = "\n".join(lines).lower()
+        rows = _event_rows(lines)
+        text = "\n".join(lines[row] for row in rows).lower()
         for word, number in _WORDS.items():
             text = text.replace(word, number)
         if self._separator != ",":
             text = text.replace(",", ".")
-        rows = {i: line for i, line in enumerate(text.split("\n")) if not _NO_DATA.fullmatch(line)}
-        kept, block = list(rows.values()), [np.empty(0)] * len(indexes)
+        kept, block = text.split("\n") if rows else [], [np.empty(0)] * len(indexes)
         good, bad, count = 0, len(kept) + 1, len(kept)
         while count > good:  # bisect for the most rows that can be read
             try:
@@ -170,10 +168,14 @@ class TextTable(Reader):
             except ValueError:
                 bad = count
             count = (good + bad) // 2
-        return block, list(rows)[good] if good < len(kept) else len(lines)
+        return block, rows[good] if good < len(kept) else len(lines)
 
     def _not_an_event(self, number: int, line: str) -> str:
         return f"{self._path}, line {number}: {line.strip()[:80]!r} is not an event"
+
+
+def _event_rows(lines: list[str]) -> list[int]:
+    return [row for row, line in enumerate(lines) if not _NO_DATA.fullmatch(line)]
 
 
 def _cells(line: str, separator: str | None) -> list[str]:

@@ -16,7 +16,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evtrack_ros.events import ON_BIT, EventBatch
 from evtrack_ros.sources.decoding import LIBRARY, TOLERANCE_US, address
@@ -67,13 +66,20 @@ class Timeline:
                 self._move_to(run.end_us)
                 batches.append(self._empty(run.end_us))
             batches += self.advance(run.end_us)
+            if len(batches) > 1 and not len(batches[-1]) and batches[-2].epoch == self._epoch:
+                batches[-2:] = [replace(batches[-2], end_us=self._scan.latest_us)]
+        return batches
+
+    def expect(self, t_us: int) -> list[EventBatch]:
+        """Accept held events up to `t_us` at once: another clock says that this much has passed."""
+        batches: list[EventBatch] = []
+        while self._held and self._scan.latest_us < self._held_from_us <= t_us:
+            batches += self._release()
         return batches
 
     def advance(self, t_us: int) -> list[EventBatch]:
         """Let the clock run on to `t_us` without events."""
-        batches: list[EventBatch] = []
-        while self._held and self._scan.latest_us < self._held_from_us <= t_us + TOLERANCE_US:
-            batches += self._release()
+        batches = self.expect(t_us + TOLERANCE_US)
         if self._running and t_us > self._scan.latest_us:
             self._move_to(t_us)
             batches.append(self._empty(t_us))
@@ -170,37 +176,17 @@ class Timeline:
 
 
 def cut_by_count(batch: EventBatch, max_events: int) -> Iterator[EventBatch]:
-    """Cut a batch into pieces of at most `max_events`."""
+    """Cut a batch into pieces of at most `max_events`, which take over its memory."""
     if len(batch) <= max_events:
-        return iter((batch,))
-    return _pieces(batch, np.arange(0, len(batch), max_events))
-
-
-def cut_by_time(batch: EventBatch, span_us: int) -> Iterator[EventBatch]:
-    """Cut a batch wherever its clock passes a multiple of `span_us`."""
-    if not len(batch) or batch.start_us // span_us == batch.end_us // span_us:
-        return iter((batch,))
-    period = np.maximum.accumulate(batch.t_us) // span_us
-    return _pieces(batch, np.flatnonzero(np.diff(period, prepend=period[0] - 1)))
-
-
-def _pieces(batch: EventBatch, firsts: NDArray[np.intp]) -> Iterator[EventBatch]:
-    events = batch.events.view(np.uint64).copy().view(batch.events.dtype)
-    offsets = events["offset_us"]
+        yield batch
+        return
+    offsets, firsts = batch.events["offset_us"], np.arange(0, len(batch), max_events)
     starts = np.minimum.reduceat(offsets, firsts)
-    ends = np.maximum.accumulate(np.maximum.reduceat(offsets, firsts)).astype(np.int64)
+    ends = np.maximum.accumulate(np.maximum.reduceat(offsets, firsts)).tolist()
     ends[-1] = batch.end_us - batch.start_us
-    counts = np.diff(firsts, append=len(events))
-    offsets -= np.repeat(starts, counts)
-    for first, count, start, end in zip(
-        *(it.tolist() for it in (firsts, counts, starts, ends)), strict=True
-    ):
+    offsets -= np.repeat(starts, np.diff(firsts, append=len(batch)))
+    for first, start, end in zip(firsts.tolist(), starts.tolist(), ends, strict=True):
+        events, base_us = batch.events[first : first + max_events], batch.start_us
         yield EventBatch(
-            events[first : first + count],
-            batch.start_us + start,
-            batch.start_us + end,
-            batch.width,
-            batch.height,
-            batch.epoch,
-            batch.last and first + count == len(events),
+            events, base_us + start, base_us + end, batch.width, batch.height, batch.epoch
         )

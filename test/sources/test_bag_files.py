@@ -92,6 +92,15 @@ def test_a_ros1_bag(tmp_path, caplog, kind, compression):
     assert not caplog.text
 
 
+def test_compressed_messages_that_were_written_out_of_order(tmp_path):
+    store, messages = serialised(PACKET)
+    with ros2_writer(tmp_path / "bag", "SQLITE3", "MESSAGE") as writer:
+        connection = writer.add_connection("/events", PACKET, typestore=store)
+        for number in sorted(range(len(messages)), key=lambda it: it ^ 3):
+            writer.write(connection, number, messages[number])
+    assert np.array_equal(read(tmp_path / "bag"), ROWS)
+
+
 def test_a_split_bag_without_metadata_is_read_in_order(tmp_path, caplog):
     store, messages = serialised(PACKET)
     (tmp_path / "day").mkdir()
@@ -146,9 +155,9 @@ def test_a_converted_bag_gives_the_same_events_and_tracks(tmp_path, capsys):
     assert len({it.id for frame in tracks for it in frame.tracks}) == 2
     with highlevel.AnyReader([bag]) as reader:
         messages = [reader.deserialize(data, it.msgtype) for it, _, data in reader.messages()]
-    assert [it.sequence for it in messages] == list(range(len(messages)))
+    assert [it.sequence for it in messages] == list(range(300))
     assert [it.sequence for it in messages if it.last] == [len(messages) - 1]
-    assert max(it.end_us - it.start_us for it in messages) < 10_000
+    assert max(it.end_us - it.start_us for it in messages) <= 10_000
     assert main(["convert", str(raw), str(bag)]) == 1
     assert "exists already" in capsys.readouterr().err
 

@@ -9,7 +9,7 @@ from event_streams import HEIGHT, WIDTH, rows_of, scattered
 from evtrack_ros.sources.decoding import TOLERANCE_US, Decoder, runs_from_columns
 from evtrack_ros.sources.packets import PacketDecoder
 from evtrack_ros.sources.reader import Counts
-from evtrack_ros.sources.timeline import MAX_GAP_US, Timeline, cut_by_count, cut_by_time
+from evtrack_ros.sources.timeline import MAX_GAP_US, Timeline, cut_by_count
 
 DECODERS = "evt2 evt21 evt21_legacy evt3 dat1 dat2 libcaer libcaer_cmp mono es_dvs es_atis record"
 
@@ -105,8 +105,8 @@ def test_the_timeline_follows_its_rules_however_events_are_cut(seed):
     for batch in filter(len, batches):
         assert batch.start_us == batch.t_us.min()
         assert batch.t_us.max() <= batch.end_us
-        for cut in (cut_by_count(batch, 700), cut_by_time(batch, 100_000)):
-            assert np.array_equal(rows_of(cut), rows_of([batch]))
+        whole = rows_of([batch])
+        assert np.array_equal(rows_of(cut_by_count(batch, 700)), whole)
 
 
 def test_a_quiet_stretch_is_no_jump_up_to_the_limit():

@@ -11,6 +11,7 @@ from evtrack_ros.settings.source import SourceSettings
 from evtrack_ros.sources import arrays, open_source, tables
 
 ROWS = scattered(400, 1_000_000)
+ROWS[0, 0] = 1_000_000  # a whole second, which some writers give no decimals
 SINCE_1970_US = 1_700_000_000 * 10**6
 
 
@@ -38,6 +39,7 @@ def table(tmp_path, above, line, rows=ROWS, below="\n"):
         ("Polarity\tY\tTimeStamp\tX\n", "{sign}\t{y}\t{t}\t{x}"),
         ("", "{s:.9f} {x} {y} {p}"),
         ("", "{x},{y},{p},{t}"),
+        ("t,x,y,p\n", "{s:.7g},{x},{y},{p}"),
         ("", "{s:.18e} {x:.18e} {y:.18e} {sign:.18e}"),
         ("%geometry:640,480\n", "{x},{y},{p},{t}"),
         ("640 480\n", "{s:.6f} {x} {y} {p}"),
@@ -66,6 +68,7 @@ def test_times_since_1970_settle_their_unit_and_are_utc(tmp_path, time):
     ("above", "line", "setting", "value"),
     [
         ("", "{p},{x},{t},{y}", "columns", "p,x,t,y"),
+        ("zeit,y,x,art\n", "{t},{y},{x},{p}", "columns", "t,y,x,p"),
         ("", "{n},{t},{x},{y},{p}", "columns", "-,t,x,y,p"),
         ("t,x,y,p\n", "{ns},{x},{y},{p}", "time_unit", "ns"),
         ("t,x,y,p\n", "{ms},{x},{y},{p}", "time_unit", "ms"),

@@ -193,6 +193,6 @@ def test_a_quiet_scene_moves_the_clock_on():
     )
     assert decoder.advance(1000) == []
     decoder.decode(first)
-    (quiet,) = decoder.advance(650_000)
-    assert (len(quiet), quiet.end_us, quiet.epoch) == (0, 650_000, 0)
+    (quiet,) = decoder.advance(400_000)
+    assert (len(quiet), quiet.end_us, quiet.epoch) == (0, 400_000, 0)
     assert np.array_equal(rows_of(decoder.decode(second)), scattered(9, 700_000))
