@@ -30,6 +30,11 @@ def peer(module: str) -> Any:
         return None
 
 
+def ratio(above: float | None, below: float | None) -> float | None:
+    """Divide, unless one side was not measured."""
+    return None if above is None or below is None else above / below
+
+
 def skipped(title: str, reason: str) -> None:
     """Say why a table is missing."""
     print(f"\n### {title}\n\nSkipped: {reason}", flush=True)
