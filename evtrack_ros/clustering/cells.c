@@ -9,6 +9,7 @@
 #define NOISE_MEMORY_US 300000
 #define MIN_SUPPORT_PX 4 /* a pair or three of hot pixels never suffices */
 
+#define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
 #define MAX_EVENTS_PER_PX 40
 
 #define EACH_ROW 0x0101010101010101ull
@@ -110,9 +111,10 @@ static int group_cell(const Cells *cells, Groups *groups, int left, int top, int
     /* Events give a truer centre than pixels, unless most may come from one hot pixel. */
     int weight = count;
     if (count >= MIN_SUPPORT_PX && cell->events > count && cell->events < MAX_EVENTS_PER_PX * count) {
-        weight = cell->events;
-        sum_x = left * weight + (int)(cell->sums & 0xFFFF);
-        sum_y = top * weight + (int)(cell->sums >> 16);
+        weight = MIN(cell->events, FULL_EVENTS_PER_PX * count);
+        float share = (float)weight / cell->events;
+        sum_x = left * weight + (int)(share * (float)(cell->sums & 0xFFFF) + 0.5f);
+        sum_y = top * weight + (int)(share * (float)(cell->sums >> 16) + 0.5f);
     }
     uint32_t busy = (uint16_t)(cell->slots | cell->slots >> SLOTS);
     double t_us = (lowest_bit(busy) + highest_bit(busy) + 1) * (0.5 / SLOTS) * cells->window_us;

@@ -2,8 +2,11 @@
 
 #define TOUCHING_PX 3
 #define CLUTTER_MEMORY_US 1500000
+#define BUMP_TILES 12 /* that fill with pieces at once, beyond twice the usual number */
+#define FLASH_SHARE 0.15f /* of all cells that light at once, likewise */
 #define BORDER 2 /* empty tiles around the maps */
 #define PIECE_PX 24
+#define SOLID_PX 12 /* lit pixels: two dim things of this many each are more likely two than one */
 #define NEIGHBOUR_WEIGHT 0.7f
 #define FORGOTTEN 1e-6f /* keeps the memory clear of denormal numbers, which are slow */
 #define CROWDED 5.0f  /* dim pieces nearby: neighbours are no longer taken for parts of one thing */
@@ -21,7 +24,7 @@ void scene_init(Scene *scene, const Config *config, Arena *arena)
 }
 
 /* Rotors flip their pixels and quick, dark things fire them repeatedly. Foliage does neither. */
-static bool is_spinning(const Group *group) { return group->periods >= 2 && group->periods * 8 >= group->pixels; }
+static bool is_spinning(const Group *group) { return group->periods * 8 >= group->pixels; }
 
 static bool is_vivid(const Group *group)
 {
@@ -50,12 +53,15 @@ static bool touch(const Scene *scene, const Group *a, const Group *b)
 /* A drone's rotors lie up to about their own width apart, with nothing to see between them. */
 static int reach_of(const Scene *scene, const Group *group)
 {
-    return MAX(scene->gap_px, is_spinning(group) ? size_of(group->box) : 0);
+    return is_spinning(group) ? MAX(2 * scene->gap_px, size_of(group->box)) : scene->gap_px;
 }
 
 static bool belong_together(const Scene *scene, const Group *a, const Group *b)
 {
-    if (gap_between(a->box, b->box) > MIN(reach_of(scene, a), reach_of(scene, b)))
+    int reach = MIN(reach_of(scene, a), reach_of(scene, b));
+    if (MIN(a->pixels, b->pixels) >= SOLID_PX && !is_vivid(a) && !is_vivid(b))
+        reach /= 3;
+    if (gap_between(a->box, b->box) > reach)
         return false;
     if ((is_spinning(a) && is_spinning(b)) || MAX(a->crowd, b->crowd) < CROWDED)
         return true;
@@ -149,13 +155,13 @@ void scene_merge(Scene *scene, Groups *groups, float lit_share)
     float weight = mean_weight(scene->windows_seen++, scene->window_us, CLUTTER_MEMORY_US);
     merge_pairs(scene, groups, touch, false);
     float spread = (float)count_pieces(scene, groups);
-    map_crowds(scene, weight);
+    scene->usual_spread += weight * (spread - scene->usual_spread);
+    scene->usual_lit_share += weight * (lit_share - scene->usual_lit_share);
+    scene->disturbed = spread > 2 * scene->usual_spread + BUMP_TILES ||
+                       lit_share > 2 * scene->usual_lit_share + FLASH_SHARE;
+    map_crowds(scene, scene->disturbed ? 0 : weight);
     for (int id = 0; id < groups->count; id++)
         if (groups->all[id].parent == id)
             groups->all[id].crowd = crowd_at(scene, groups->all[id].box);
     merge_pairs(scene, groups, belong_together, true);
-
-    scene->usual_spread += weight * (spread - scene->usual_spread);
-    scene->usual_lit_share += weight * (lit_share - scene->usual_lit_share);
-    scene->disturbed = spread > 2 * scene->usual_spread + 12 || lit_share > 2 * scene->usual_lit_share + 0.15f;
 }

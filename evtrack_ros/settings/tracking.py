@@ -17,7 +17,7 @@ class TrackingSettings(Group):
         choices=("kalman", "smoothed"),
     )
     agility_px_s2: float = setting(
-        100.0,
+        60.0,
         "kalman: a calm target's acceleration. Higher follows sooner and shakes more.",
         unit="px/s^2",
         low=0.1,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 from evtrack_ros.detections import Detection
@@ -36,7 +37,8 @@ class Followed:
         self.life = Life(t_us, t_us)
         self.misfit_px = 0.0  # how far its detections lay from its predictions, as a candidate
         self.farthest_px = 0.0  # from where it was first seen
-        self.sways = False  # it has turned back, as a leaf does
+        self.swaying_id = 0  # its identity until it turned back, as a leaf does
+        self.cruising = False
         self.shared_us = 0  # for how long it has been part of another track's detection
         self._sightings: deque[_Sighting] = deque(maxlen=REMEMBERED)
 
@@ -44,6 +46,14 @@ class Followed:
     def travel(self) -> complex:
         """From where it was first seen to where it is."""
         return self.motion.position - complex(self.first.x, self.first.y)
+
+    def goes_steadily(self) -> bool:
+        """Whether each third of its recent path took it a fair part of the way."""
+        last = len(self._sightings) - 1
+        points = [self._sightings[last * third // 3].position for third in range(4)]
+        way = points[-1] - points[0]
+        steps = [after - before for before, after in pairwise(points)]
+        return abs(way) > 2 * self.misfit_px and all((step / way).real > 0.15 for step in steps)
 
     def residual(self, seen: Detection) -> complex:
         """From where it should have been at the detection's time to the detection."""
@@ -59,31 +69,34 @@ class Followed:
         """Take a detection that may show only a part of the object, or more than it."""
         residual, doubt, hits = self.residual(seen), 0.0, self.life.hits
         if self.life.id:
-            residual, doubt = self.shape.discounted(residual, seen)
+            smear_px = abs(self.motion.velocity) * window_us * 1e-6
+            residual, doubt = self.shape.discounted(residual, seen, smear_px)
         elif hits > 1:
             self.misfit_px += (abs(residual) - self.misfit_px) / min(hits - 1, 10)
         self.shape.learn(seen, hits)
         self._take(seen, residual, doubt, t_us, window_us)
+        self.farthest_px = max(self.farthest_px, abs(self.travel))
         self._sightings.append(_Sighting(t_us, self.motion.position, seen))
 
     def measure_shared(self, residual: complex, age_us: float, t_us: int, window_us: int) -> None:
         """Take the little that a detection of several objects says about this one."""
         if not self.shared_us:
             self.cruise(t_us)
+            self._sightings.clear()
         self.shared_us += window_us
         self._correct(residual, age_us, 4 + (self.shape.size / 6) ** 2, t_us)
 
     def cruise(self, t_us: int) -> None:
         """Go on as it flew when last seen whole: the last glimpses of a vanishing object mislead."""
-        if len(self._sightings) <= CRUISE:
+        if self.cruising or len(self._sightings) <= CRUISE:
             return
-        sightings = list(self._sightings)
-        self._sightings.clear()
+        self.cruising, sightings = True, list(self._sightings)
         usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 2 // 3]
         at = max(i for i, it in enumerate(sightings) if it.seen.pixels >= WHOLE_SHARE * usual)
         whole, before = sightings[at], sightings[max(at - CRUISE, 0)]
         if whole.t_us > before.t_us:
-            velocity = (whole.position - before.position) / (whole.t_us - before.t_us) * 1e6
+            way = whole.position - before.position
+            velocity = way / (whole.t_us - before.t_us) * 1e6 * (abs(way) > self.shape.flutter)
             self.motion.restart(whole.position + velocity * (t_us - whole.t_us) * 1e-6, velocity)
             if at < len(sightings) - 3:
                 self.shape = Shape(whole.seen)
@@ -104,6 +117,7 @@ class Followed:
     def _correct(self, residual: complex, age_us: float, doubt: float, t_us: int) -> None:
         self.motion.correct(residual, age_us * 1e-6, doubt, (t_us - self.life.measured_us) * 1e-6)
         self.life.hit(t_us)
+        self.cruising = False
 
     def as_track(self, t_us: int, primary: bool) -> Track:
         """What users are told of it."""

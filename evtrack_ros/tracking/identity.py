@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from evtrack_ros.detections import DetectionFrame
 from evtrack_ros.tracking.followed import Followed
 
+WAKE_S = 0.2  # pixels that a bright object has passed still fire faintly for this long
 YOUNG_US = 200_000  # a track that merges with an older one this soon was a part of it
 INSEPARABLE_US = 2_000_000  # and so was one that stays merged for this long
 
@@ -18,6 +19,8 @@ def is_part_of(it: Followed, other: Followed) -> bool:
     """Whether it keeps so close to another, and so much in step, that they are one object."""
     apart, a, b = it.motion.position - other.motion.position, it.shape, other.shape
     reach_px = 4 + 0.3 * max(a.size, b.size)
+    if a.events < b.events / 10:
+        reach_px += WAKE_S * abs(other.motion.velocity)
     drift_px_s = abs(it.motion.velocity - other.motion.velocity)
     return (
         abs(apart.real) < (a.width + b.width) / 2 + reach_px
@@ -40,6 +43,11 @@ def is_gone(it: Followed, frame: DetectionFrame) -> bool:
     position = it.motion.position
     inside = 0 <= position.real < frame.width and 0 <= position.imag < frame.height
     return not inside or frame.t_us - it.life.measured_us > 3 * it.life.seen_for_us
+
+
+def is_placeable(it: Followed) -> bool:
+    """Whether a coasting track is worth showing. Nobody can say where an erratic insect went."""
+    return it.rotor.is_drone or it.motion.position_variance < (20 + 2 * it.shape.size) ** 2
 
 
 def predecessor(it: Followed, tracks: Sequence[Followed], t_us: int) -> Followed | None:

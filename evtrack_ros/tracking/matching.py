@@ -15,7 +15,7 @@ MARGIN_PX, MARGIN_SIGMAS = 3.0, 3.0  # boxes may be this far apart and still mat
 LOST_US = 100_000  # unmeasured for longer, a track is choosy about what it takes
 CROWDED = 3.0  # and among this many leaves too
 MAX_UNLIKE = 1.2  # the log of the ratio of events that a choosy track accepts
-DOMINANCE = 4  # an object with this many times the others' events is measured as if alone
+DOMINANCE = 2  # an object this many times the size of the others hides them
 
 Costs = dict[tuple[int, int], float]
 
@@ -28,6 +28,7 @@ class Matching:
         self._xs = [seen.x for seen in self._detections]
         self._widest = max([seen.width for seen in self._detections], default=0.0)
         self._taken: set[int] = set()
+        self._disturbed = frame.disturbed
         self._t_us, self._window_us, self._gate_px = frame.t_us, frame.window_us, gate_px
 
     def free(self) -> list[Detection]:
@@ -68,7 +69,7 @@ class Matching:
         return range(bisect_left(self._xs, x - reach_px), bisect_right(self._xs, x + reach_px))
 
     def _add_costs(self, costs: Costs, row: int, it: Followed) -> None:
-        shape, lost = it.shape, self._t_us - it.life.measured_us > LOST_US
+        shape, lost = it.shape, self._disturbed or self._t_us - it.life.measured_us > LOST_US
         margin = min(MARGIN_PX + MARGIN_SIGMAS * it.motion.position_variance**0.5, self._gate_px)
         if lost or it.latest.crowd > CROWDED / 2:
             margin = min(margin, MARGIN_PX + shape.size / 2)
@@ -87,6 +88,8 @@ class Matching:
             if seen.width + seen.height > 6 * shape.size + 60 or (
                 (lost or seen.crowd > CROWDED) and not _convinces(it, seen, unlike, lost)
             ):
+                continue
+            if it.cruising and unlike < -2 * MAX_UNLIKE:
                 continue
             distance = abs(residual) / (shape.size / 2 + margin)
             costs[row, column] = distance + abs(unlike) / 2 + it.rotor.mismatch(seen) + lost
@@ -115,16 +118,16 @@ class Matching:
 
     def _share(self, seen: Detection, sharers: list[Followed]) -> None:
         """Each edge of a box that covers several objects measures the one that lies outermost."""
+        largest = max(sharers, key=lambda it: it.shape.size)
+        if all(it is largest or DOMINANCE * it.shape.size < largest.shape.size for it in sharers):
+            largest.measure_box(seen, self._t_us, self._window_us)
+            return
         to_middle = seen.middle - complex(seen.x, seen.y)
         middles = [it.shape.offset - it.residual(seen) - to_middle for it in sharers]
         across = _pulls(seen.width, [at.real for at in middles], [it.shape.width for it in sharers])
         down = _pulls(seen.height, [at.imag for at in middles], [it.shape.height for it in sharers])
-        events = sum(it.shape.events for it in sharers)
         for it, x, y in zip(sharers, across, down, strict=True):
-            if it.shape.events > DOMINANCE * (events - it.shape.events):
-                it.measure_box(seen, self._t_us, self._window_us)
-            else:
-                it.measure_shared(complex(x, y), seen.age_us, self._t_us, self._window_us)
+            it.measure_shared(complex(x, y), seen.age_us, self._t_us, self._window_us)
 
 
 def _pulls(length: float, middles: list[float], sizes: list[float]) -> list[float]:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from evtrack_ros.settings.tracking import TrackingSettings
 
+# Measurement noise.
 MIN_SCATTER_PX2 = 0.02  # no centre is known better than this
-SCATTER_WEIGHT = 0.08  # of a new residual in the measured scatter
-LAG_WEIGHT = 0.25  # of a new residual in the measured lag
-LAG_BY_CHANCE = (
-    0.5  # squared; a filter that follows its target stays below it nineteen times in twenty
-)
-SCATTER_FACTOR = 1.5  # errors last longer than a window, which their differences do not show
+SCATTER_WEIGHT = 0.08  # of a new residual
+SCATTER_FACTOR = 2.0  # errors last longer than a window, which their differences do not show
+OUTLIER_SIGMAS = 4.0  # a residual counts for no more than this
+
+# Process noise.
 TURN_S = 0.5  # how long an acceleration lasts
-MANOEUVRE_GAIN, MANOEUVRE_KEPT = 10.0, 0.9  # how the process noise rises with lag, and falls again
-MAX_MANOEUVRE = 10_000.0
+TURN_RADIUS_PX = 1000.0  # even a gentle curve is a large acceleration at speed
+LAG_WEIGHT = 0.25  # of a new residual
+LAG_BY_CHANCE = 0.5  # squared; a filter that keeps up is nearly always below it
+MANOEUVRE_GAIN, MANOEUVRE_KEPT = 5.0, 0.95  # how the noise rises with lag, and falls again
+MAX_AGILITY = 250  # times the calm acceleration
 
 
 class Motion:
@@ -64,6 +67,7 @@ class Kalman(Motion):
         self._scatter = variance
         self._residual = self._lag = 0j
         self._manoeuvre = 0.0
+        self._hardest = (MAX_AGILITY * settings.agility_px_s2) ** 2
 
     def predict(self, elapsed_s: float) -> None:
         """P = F P F' + Q, with F = [[1, t, 0], [0, 1, t], [0, 0, kept]]."""
@@ -76,8 +80,9 @@ class Kalman(Motion):
         self.covariance = pv + t * (vv + pa + t * va)
         self.velocity_variance = vv + t * (2 * va + t * aa)
         self._pa, self._va = kept * (pa + t * va), kept * (va + t * aa)
-        usual = self.settings.agility_px_s2**2 * (1 + self._manoeuvre)
-        self._aa = usual + kept * kept * (aa - usual)
+        turning = abs(self.velocity) ** 2 / TURN_RADIUS_PX
+        usual = (self.settings.agility_px_s2**2 + turning**2) * (1 + self._manoeuvre)
+        self._aa = kept * kept * aa + (1 - kept * kept) * min(usual, self._hardest)
         self._manoeuvre *= MANOEUVRE_KEPT
 
     def restart(self, position: complex, velocity: complex) -> None:
@@ -89,7 +94,8 @@ class Kalman(Motion):
         p = self.position_variance - age_s * self.covariance
         v = self.covariance - age_s * self.velocity_variance
         a = self._pa - age_s * self._va
-        s = p - age_s * v + SCATTER_FACTOR * self._scatter + MIN_SCATTER_PX2 + doubt
+        noise = SCATTER_FACTOR * self._scatter + MIN_SCATTER_PX2
+        s = max(p - age_s * v + noise + doubt, (abs(residual) / OUTLIER_SIGMAS) ** 2)
         gain_p, gain_v, gain_a = p / s, v / s, a / s
         self.position += gain_p * residual
         self.velocity += gain_v * residual
@@ -100,22 +106,17 @@ class Kalman(Motion):
         self._pa -= gain_p * a
         self._va -= gain_v * a
         self._aa -= gain_a * a
-        self._adapt(residual, s)
+        self._adapt(residual, noise / s, residual / s**0.5)
 
-    def _adapt(self, residual: complex, expected: float) -> None:
-        scatter = self._scatter
-        step = (
-            abs(residual - self._residual) ** 2
-            / 4
-            * (SCATTER_FACTOR * scatter + MIN_SCATTER_PX2)
-            / expected
-        )
-        self._scatter += SCATTER_WEIGHT * (min(step, 9 * scatter + MIN_SCATTER_PX2) - scatter)
+    def _adapt(self, residual: complex, noise_share: float, surprise: complex) -> None:
+        scatter, step = self._scatter, abs(residual - self._residual) ** 2 / 4 * noise_share
+        self._scatter += SCATTER_WEIGHT * (min(step, 6 * scatter + MIN_SCATTER_PX2) - scatter)
         self._residual = residual
-        self._lag += LAG_WEIGHT * (residual / expected**0.5 - self._lag)
+        self._lag += LAG_WEIGHT * (surprise - self._lag)
         excess = abs(self._lag) ** 2 - LAG_BY_CHANCE
         if excess > 0:
-            self._manoeuvre = min(self._manoeuvre + MANOEUVRE_GAIN * excess**2, MAX_MANOEUVRE)
+            self._manoeuvre += MANOEUVRE_GAIN * excess**2
+            self._aa = max(self._aa, min(self._aa * (1 + excess / 2), self._hardest))
 
 
 MODELS: dict[str, type[Motion]] = {"kalman": Kalman, "smoothed": Smoothed}

@@ -17,6 +17,7 @@ MAINS_HZ = (90, 132)  # 100 and 120, as roughly as a few pixels measure them
 
 # How fast the confidence rises, fades without evidence, and falls against it.
 RISE_S, FADE_S, FALL_S = 0.03, 3.0, 0.3
+FADE_GROWTH = 8  # each second of evidence slows the fading by this many, up to FADE_S
 LABEL_ON, LABEL_OFF = 0.6, 0.3  # confidence at which the label is given, and taken away
 
 
@@ -28,6 +29,7 @@ class RotorEvidence:
         self.is_drone = False
         self.rate_hz = 0.0
         self.flips = 0.0
+        self._fade_s = FALL_S
         self._periods = self._steady = self._steady_s = self._in_phase = 0.0
         self._pixel_s = self._span_px = 0.0
 
@@ -43,6 +45,11 @@ class RotorEvidence:
             self._in_phase > 2 + FLICKER_SYNCHRONY * self._steady
             and MAINS_HZ[0] * self._steady_s < self._steady < MAINS_HZ[1] * self._steady_s
         )
+
+    @property
+    def ticks(self) -> bool:
+        """Whether a few of its pixels keep a beat, though too few to call it a drone."""
+        return self._steady > max(MIN_PERIODS / 3, MIN_STEADY_SHARE * self._periods, self.flips / 4)
 
     def add(self, seen: Detection, window_s: float, velocity: complex) -> None:
         """Take the evidence of a window in which the track was measured on its own."""
@@ -63,8 +70,9 @@ class RotorEvidence:
         if self._shows_rotors():
             self.confidence = 1 - (1 - self.confidence) * exp(-window_s / RISE_S)
             self.rate_hz = self._steady / self._steady_s
+            self._fade_s = min(self._fade_s + FADE_GROWTH * window_s, FADE_S)
         elif self.confidence:
-            self.confidence *= exp(-window_s / (FALL_S if self.flickers else FADE_S))
+            self.confidence *= exp(-window_s / (FALL_S if self.flickers else self._fade_s))
         self.is_drone = self.confidence > (LABEL_OFF if self.is_drone else LABEL_ON)
 
     def _shows_rotors(self) -> bool:

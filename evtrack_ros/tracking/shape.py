@@ -7,7 +7,9 @@ from evtrack_ros.detections import Detection
 # Weights of a new detection. A thing is often seen in part, so its size is slow to shrink.
 GROW_WEIGHT, SHRINK_WEIGHT, USUAL_WEIGHT = 0.25, 0.04, 0.1
 FLUTTER_WEIGHT = 0.03
-STILL_FLUTTER_PX = 1.5  # the pixel grid alone makes a box waver this much
+WHOLE_TOLERANCE = 0.12  # with its usual events to within this share, it is whole and alone
+SETTLED_HITS, SWOLLEN_SHARE = 20, 0.05  # a settled shape believes this much of a sudden swelling
+STILL_FLUTTER_PX = 2.0  # the pixel grid alone makes a box waver this much
 
 
 class Shape:
@@ -27,7 +29,10 @@ class Shape:
         early = 1 / (hits + 1)  # a plain mean at first
         wider, taller = seen.width - self.width, seen.height - self.height
         change, most = max(abs(wider), abs(taller)), 4 + self.size / 3
-        self.flutter += max(early, FLUTTER_WEIGHT) * (min(change, most) - self.flutter)
+        if hits > SETTLED_HITS and max(wider, taller) > 2 + most + self.flutter:
+            wider, taller = wider * SWOLLEN_SHARE, taller * SWOLLEN_SHARE
+        else:
+            self.flutter += max(early, FLUTTER_WEIGHT) * (min(change, most) - self.flutter)
         self.width += min(wider, most) * max(early, GROW_WEIGHT if wider > 0 else SHRINK_WEIGHT)
         self.height += min(taller, most) * max(early, GROW_WEIGHT if taller > 0 else SHRINK_WEIGHT)
         self.size = max(self.width, self.height)
@@ -36,7 +41,9 @@ class Shape:
         self.crowd += weight * (seen.crowd - self.crowd)
         self.offset += weight * (seen.middle - complex(seen.x, seen.y) - self.offset)
 
-    def discounted(self, residual: complex, seen: Detection) -> tuple[complex, float]:
+    def discounted(
+        self, residual: complex, seen: Detection, smear_px: float
+    ) -> tuple[complex, float]:
         """Return the part of a residual that is motion, and the variance that the shape adds.
 
         A box that is d shorter or longer than usual, because the object is partly hidden or has
@@ -45,7 +52,8 @@ class Shape:
         slack_x, slack_y = abs(seen.width - self.width) / 2, abs(seen.height - self.height) / 2
         slack = max(slack_x, slack_y)
         doubt = (max(self.flutter - STILL_FLUTTER_PX - 0.03 * self.size, 0) / 2) ** 2
-        if slack < STILL_FLUTTER_PX + 1.2 * self.flutter:
+        whole = abs(seen.events - self.events) < WHOLE_TOLERANCE * self.events
+        if whole or slack < STILL_FLUTTER_PX + 1.2 * self.flutter + smear_px / 2:
             return residual, doubt
         x, y = residual.real, residual.imag
         explained = complex(min(max(x, -slack_x), slack_x), min(max(y, -slack_y), slack_y))

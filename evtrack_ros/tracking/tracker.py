@@ -98,7 +98,7 @@ class Tracker:
         if it.shared_us:
             return not identity.is_duplicate(it, self._tracks)
         if settings.min_travel_px and validation.has_turned_out_to_sway(it):
-            it.life.id, it.sways = 0, True
+            it.life.id, it.swaying_id = 0, it.life.id
             self._candidates.append(it)
             return False
         return True
@@ -134,14 +134,17 @@ class Tracker:
             ):
                 continue
             else:
-                it.life.id = next(self._ids)
+                it.life.id = it.swaying_id or next(self._ids)
             self._candidates.remove(it)
             self._tracks.append(it)
 
     def _report(self, t_us: int) -> list[Track]:
+        shown = [
+            it for it in self._tracks if it.life.measured_us == t_us or identity.is_placeable(it)
+        ]
         contenders = [
             Contender(it.life.id, it.rotor.is_drone, it.shape.events, it.life.measured_us < t_us)
-            for it in self._tracks
+            for it in shown
         ]
         primary = self._primary.choose(contenders, t_us)
-        return [it.as_track(t_us, it.life.id == primary) for it in self._tracks]
+        return [it.as_track(t_us, it.life.id == primary) for it in shown]

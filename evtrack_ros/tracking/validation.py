@@ -12,7 +12,8 @@ MIN_HITS, MIN_EVENTS = 5, 25  # for a candidate without rotors
 CLEAR_EVENTS_PER_S = 10_000  # a target this bright need travel only half as far
 SWAY_PX = 36.0  # the farthest that a leaf goes
 RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a streak falls faster than this, and is thinner
-BLINKING_FLIPS, BLINKING_US = 4, 150_000
+BLINKING_US = 150_000
+GLIMMER_US, GLIMMER_EVENTS_PER_S = 250_000, 400
 
 
 def may_start(seen: Detection, settled: bool) -> bool:
@@ -35,46 +36,63 @@ def is_object(it: Followed, settings: TrackingSettings, window_us: int, settled:
         or (settings.ignore_rain and _is_rain(it, window_us))
     ):
         return False
-    return _blinks(it) or _travels(it, settings.min_travel_px, window_us)
+    return (
+        _blinks(it) or _glimmers(it, window_us) or _travels(it, settings.min_travel_px, window_us)
+    )
 
 
 def has_turned_out_to_sway(it: Followed) -> bool:
     """Whether a track has turned back before it got farther than a leaf does."""
     if it.farthest_px > SWAY_PX:
         return False
-    distance_px = abs(it.travel)
-    it.farthest_px = max(it.farthest_px, distance_px)
-    back_px = it.farthest_px - distance_px
-    return back_px > 3 + it.shape.flutter and it.rotor.flips < 1 and not it.rotor.is_drone
+    back_px = it.farthest_px - abs(it.travel)
+    return (
+        back_px > 3 + it.shape.flutter
+        and it.shape.events > 4
+        and it.rotor.flips < 1
+        and not it.rotor.is_drone
+    )
 
 
 def _blinks(it: Followed) -> bool:
-    """Rotors too faint to be timed still flip some pixels, even on a drone that stands still."""
+    """Rotors too faint for the label still tick, even on a drone that stands still."""
     return (
         it.shape.crowd < OPEN_SKY
         and it.life.seen_for_us > BLINKING_US
-        and it.rotor.flips > BLINKING_FLIPS + 0.3 * it.shape.events
+        and it.rotor.ticks
         and not it.rotor.flickers
     )
 
 
+def _glimmers(it: Followed, window_us: int) -> bool:
+    """A distant drone that comes head-on is a few events that keep to one spot of empty sky."""
+    dim = it.shape.events * 1e6 < GLIMMER_EVENTS_PER_S * window_us
+    return (
+        it.life.hits * window_us >= GLIMMER_US
+        and (dim or it.rotor.flips > it.shape.events / 2)
+        and it.shape.crowd < OPEN_SKY / 3
+        and it.shape.size > 2
+        and it.farthest_px < 6 + it.shape.size / 2
+    )
+
+
 def _travels(it: Followed, min_travel_px: float, window_us: int) -> bool:
-    shape, motion, travel = it.shape, it.motion, it.travel
-    if it.misfit_px > 1.5 + shape.size / 4:  # it hops between unrelated things
-        return False
+    shape, travel_px = it.shape, abs(it.travel)
     if shape.events * 1e6 > CLEAR_EVENTS_PER_S * window_us:
         min_travel_px /= 2
-    leafy = 1.0 if it.sways else min(max(shape.crowd - OPEN_SKY / 2, 0) / 1.5, 1)
-    growth_px = (abs(shape.width - it.first.width) + abs(shape.height - it.first.height)) / 2
-    if abs(travel) < min_travel_px + leafy * max(SWAY_PX - min_travel_px, 0) + growth_px / 2:
-        return False
-    onward_px_s = (motion.velocity * travel.conjugate()).real / abs(travel)
-    return onward_px_s > (0 if it.life.hits > 10 * MIN_HITS else 2 * motion.velocity_variance**0.5)
+    else:  # events wander along a trembling edge
+        along_px = shape.width if abs(it.travel.real) > abs(it.travel.imag) else shape.height
+        min_travel_px = max(min_travel_px, along_px / 2)
+    leafy = 1.0 if it.swaying_id else min(max(shape.crowd - OPEN_SKY / 2, 0) / 2, 1)
+    growth_px = max(abs(shape.width - it.first.width), abs(shape.height - it.first.height))
+    needed_px = min_travel_px + leafy * max(SWAY_PX - min_travel_px, 0) + growth_px / 3
+    hops = it.misfit_px > min(1.5 + shape.size / 4, travel_px / 4)  # between unrelated things
+    return travel_px > needed_px and not hops and it.goes_steadily()
 
 
 def _is_rain(it: Followed, window_us: int) -> bool:
     sideways_px_s, down_px_s = abs(it.motion.velocity.real), it.motion.velocity.imag
     return (
         down_px_s > max(RAIN_PX_S, 1.4 * sideways_px_s)
-        and it.shape.width < RAIN_WIDTH_PX + sideways_px_s * window_us * 1e-6
+        and it.shape.width < RAIN_WIDTH_PX + (sideways_px_s + down_px_s / 2) * window_us * 1e-6
     )
