@@ -17,6 +17,8 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interfac
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION "${python_dir}"
   PATTERN "*.pyc" EXCLUDE PATTERN "*.so" EXCLUDE PATTERN "*.c" EXCLUDE PATTERN "*.h" EXCLUDE)
+install(CODE "execute_process(COMMAND \"${Python3_EXECUTABLE}\" -m compileall -q
+  \"${CMAKE_INSTALL_PREFIX}/${python_dir}/${PROJECT_NAME}\")")
 
 # One folder's C files as a library that ctypes loads, with the flags of setup.py.
 function(add_native_library folder name)

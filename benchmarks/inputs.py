@@ -54,6 +54,7 @@ class Input:
             part["t"], part["x"], part["y"], part["on"] = batch.t_us, batch.x, batch.y, batch.on
             parts.append(part)
         events = np.concatenate(parts, dtype=faery.EVENTS_DTYPE)
+        events = events[events["t"] > 0]  # faery's EVT3 leaves out the time word that these need
         return cls(
             name, events[np.argsort(events["t"], kind="stable")], (batch.width, batch.height)
         )
