@@ -12,6 +12,15 @@ endforeach()
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interface_packages})
 
+# The generator exports NumPy's include path, which CMake refuses if it lies in the source folder,
+# as it does with a virtual environment in the checkout.
+set(python_support ${PROJECT_NAME}__rosidl_generator_py)
+if(TARGET ${python_support})
+  get_property(includes TARGET ${python_support} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+  set_property(TARGET ${python_support}
+    PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
+endif()
+
 # The generated messages are a Python package of our own name, so ament_python_install_package
 # would clash with them. Our modules go in beside them, and our __init__.py replaces theirs.
 ament_get_python_install_dir(python_dir)
