@@ -10,8 +10,8 @@
 
 /* Offsets count from this long before a call's first time, which leaves room for steps back. */
 #define MARGIN_US (UINT64_C(1) << 31)
-/* Most events that one word can hold. A decoder stops when it has less room left. */
-#define WORD_EVENTS 32
+/* Most events that one step of a decoder writes. It stops when it has less room left. */
+#define WORD_EVENTS 36
 
 /* The parts of a stream's state that have been seen since its start, or since a loss. */
 enum { SEEN_HIGH = 1, SEEN_LOW = 2, SEEN_ROW = 4, SEEN_VECTOR = 8 };
@@ -48,7 +48,7 @@ static inline uint64_t load64(const uint8_t *at) {
     return memcpy(&word, at, sizeof word), word;
 }
 
-static inline uint32_t lowest_bit(uint32_t mask) { return (uint32_t)__builtin_ctz(mask); }
+static inline uint32_t lowest_bit(uint64_t mask) { return (uint32_t)__builtin_ctzll(mask); }
 
 /* Write an event with one store. `x` has at most 16 bits and `y` at most 15. */
 static inline void store(Event *to, uint32_t offset_us, uint32_t x, uint32_t y, uint32_t on) {

@@ -22,7 +22,7 @@ TOLERANCE_US = 100_000
 MAX_TIME_US = 2**62  # leaves room for arithmetic in 64 bits
 RUN_EVENTS = 1 << 17  # stays in the processor's cache
 EVT2_PERIOD_US, EVT3_PERIOD_US = 1 << 34, 1 << 24
-_WORD_EVENTS, _SEEN_HIGH = 32, 1  # as in decoders.h
+_WORD_EVENTS, _SEEN_HIGH = 36, 1  # as in decoders.h
 _ABSURD_TIME = "event times are beyond any clock's range"
 
 _pack_columns = LIBRARY.pack_columns

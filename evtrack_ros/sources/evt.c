@@ -28,7 +28,9 @@ static inline bool follow_high(Decoder *d, uint64_t word_us, int bits) {
     return true;
 }
 
-static inline uint32_t high_offset(const Decoder *d) { return (uint32_t)(d->high_us - d->start_us); }
+static inline uint32_t high_offset(const Decoder *d) {
+    return (uint32_t)(d->high_us - d->start_us);
+}
 
 DECODER(evt2) {
     d->start_us = d->high_us - MARGIN_US;
@@ -48,7 +50,8 @@ DECODER(evt2) {
 }
 
 /* EVT 2.1 is an EVT 2.0 word and a mask of 32 columns; `head` says which half comes first. */
-static size_t evt21(Decoder *d, const uint8_t *data, size_t size, Event *out, size_t room, int head) {
+static size_t evt21(Decoder *d, const uint8_t *data, size_t size, Event *out, size_t room,
+                    int head) {
     d->start_us = d->high_us - MARGIN_US;
     size_t n = 0, at;
     for (at = 0; at + 8 <= size && n + WORD_EVENTS <= room; at += 8) {
@@ -99,15 +102,17 @@ static const struct {
              [EVT3_TIME_HIGH] = 0xFFFF},
 };
 
-/* Write the events of one mask, which take their time and row from `event`. */
-static inline uint8_t *put_mask(Decoder *d, uint8_t *to, uint64_t event, uint32_t word) {
-    uint32_t length = word >> 12 == EVT3_MASK_8 ? 8 : 12;
-    if (!(d->seen & SEEN_VECTOR)) return to;
-    event = (event & ~X_ON_BITS) | (uint64_t)d->vector << 32;
-    for (uint32_t mask = word & ((1u << length) - 1); mask; mask &= mask - 1, to += sizeof event)
-        memcpy(to, &(uint64_t){event + ((uint64_t)lowest_bit(mask) << 32)}, sizeof event);
-    if (!(d->vector & 0x8000)) d->vector += length; /* an endless run stays off the sensor */
-    return to;
+/* Read the mask words at `*at` as one mask, which spares the branches between them. */
+static inline uint64_t read_masks(const uint8_t **at, const uint8_t *end, uint32_t *length) {
+    uint64_t mask = 0;
+    for (*length = 0; *at < end && *length + 12 <= WORD_EVENTS; *at += 2) {
+        uint64_t word = load16(*at), type = word >> 12;
+        if (type != EVT3_MASK_12 && type != EVT3_MASK_8) break;
+        uint32_t bits = type == EVT3_MASK_8 ? 8 : 12;
+        mask |= (word & (BIT(bits) - 1)) << *length;
+        *length += bits;
+    }
+    return mask;
 }
 
 DECODER(evt3) {
@@ -125,7 +130,7 @@ DECODER(evt3) {
 #pragma GCC unroll 4
         for (; at != stop; at += 2) {
             word = load16(at), type = word >> 12;
-            if (__builtin_expect((word ^ high_word) & EVT3.rare[type], 0)) break;
+            if (__builtin_expect(((word ^ high_word) & EVT3.rare[type]) != 0, 0)) break;
             event = (event & ~EVT3.field[type]) | (word * EVT3.shift[type] & EVT3.field[type]);
             memcpy(to, &event, sizeof event);
             to += EVT3.keeps[type];
@@ -134,13 +139,22 @@ DECODER(evt3) {
         if (type == EVT3_TIME_HIGH) {
             if (!follow_high(d, (word & 0xFFF) << 12, 24)) break;
             event = (event & ~OFFSET_BITS) | high_offset(d), high_word = word;
-        } else if (type == EVT3_VECTOR_BASE) {
+            at += 2;
+            continue;
+        }
+        if (type == EVT3_VECTOR_BASE) {
             d->vector = (uint32_t)((word & 0x7FF) | (word & 0x800) << 20);
             d->seen |= SEEN_VECTOR;
-        } else {
-            to = put_mask(d, to, event, (uint32_t)word);
+            at += 2;
         }
-        at += 2;
+        uint32_t length;
+        uint64_t mask = read_masks(&at, end, &length);
+        if (!(d->seen & SEEN_VECTOR)) continue;
+        uint64_t first = (event & ~X_ON_BITS) | (uint64_t)d->vector << 32;
+        for (; mask; mask &= mask - 1, to += sizeof event)
+            memcpy(to, &(uint64_t){first + ((uint64_t)lowest_bit(mask) << 32)}, sizeof event);
+        d->vector += length;
+        if ((d->vector & 0xFFFF) > 0xF000) d->seen &= ~(uint32_t)SEEN_VECTOR; /* before x wraps */
     }
     d->low_us = event & LOW_BITS, d->line = (uint32_t)((event & ROW_BITS) >> 48);
     d->count = (size_t)(to - (uint8_t *)out) / sizeof(Event);

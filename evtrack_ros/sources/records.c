@@ -12,7 +12,8 @@ typedef struct {
 static inline bool emit(Output *to, uint64_t t_us, uint32_t x, uint32_t y, bool on) {
     if (!to->count) to->start_us = t_us - MARGIN_US;
     if (t_us - to->start_us > UINT32_MAX) return false;
-    store(to->events + to->count++, (uint32_t)(t_us - to->start_us), x, y < 0x7FFF ? y : 0x7FFF, on);
+    y = y < 0x7FFF ? y : 0x7FFF; /* still off any sensor */
+    store(to->events + to->count++, (uint32_t)(t_us - to->start_us), x, y, on);
     return true;
 }
 
@@ -22,13 +23,13 @@ static inline size_t finish(Decoder *d, const Output *output, size_t used) {
 }
 
 /* The body of a decoder whose records have a fixed length. `emitted` reads from `record`. */
-#define EACH_RECORD(bytes, emitted)                              \
-    Output o = {out, 0, 0};                                      \
-    size_t at;                                                   \
+#define EACH_RECORD(bytes, emitted)                                   \
+    Output o = {out, 0, 0};                                           \
+    size_t at;                                                        \
     for (at = 0; at + bytes <= size && o.count < room; at += bytes) { \
-        const uint8_t *record = data + at;                       \
-        if (!(emitted)) break;                                   \
-    }                                                            \
+        const uint8_t *record = data + at;                            \
+        if (!(emitted)) break;                                        \
+    }                                                                 \
     return finish(d, &o, at)
 
 /* DAT: a 32-bit time that wraps, then x, y and polarity in fields of the given widths. */
@@ -49,7 +50,8 @@ static inline bool libcaer(Decoder *d, Output *o, const uint8_t *record) {
     uint32_t word = load32(record), low_us = load32(record + 4) & INT32_MAX;
     if (!d->seen) d->seen = SEEN_LOW, d->low_us = low_us;
     uint64_t rolled_us = low_us + MARGIN_US / 2 < d->low_us ? MARGIN_US : 0;
-    return emit(o, d->base_ns / 1000 + low_us + rolled_us, word >> 17, word >> 2 & 0x7FFF, word & 2);
+    uint64_t t_us = d->base_ns / 1000 + low_us + rolled_us;
+    return emit(o, t_us, word >> 17, word >> 2 & 0x7FFF, word & 2);
 }
 
 DECODER(libcaer) { EACH_RECORD(8, libcaer(d, &o, record)); }
@@ -69,8 +71,8 @@ DECODER(record) {
 void pack_columns(const int64_t *t_us, const uint16_t *x, const uint16_t *y, const uint8_t *on,
                   int64_t start_us, Event *restrict out, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        uint16_t row = y[i] < 0x7FFF ? y[i] : 0x7FFF;
-        out[i] = (Event){(uint32_t)(t_us[i] - start_us), x[i], (uint16_t)(row | (on[i] != 0) << 15)};
+        uint16_t y_on = (uint16_t)((y[i] < 0x7FFF ? y[i] : 0x7FFF) | (on[i] != 0) << 15);
+        out[i] = (Event){(uint32_t)(t_us[i] - start_us), x[i], y_on};
     }
 }
 

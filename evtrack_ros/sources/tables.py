@@ -23,9 +23,7 @@ MAX_PREAMBLE_LINES = 200
 _SEPARATORS = ";\t|,"  # the comma is last because it may be the decimal mark
 _WHOLE_NUMBER_BYTES = b'0123456789+-" ' + _SEPARATORS.encode()
 _WORDS = {"true": "1", "false": "0", "off": "0", "on": "1", "\N{MINUS SIGN}": "-"}
-_VALUE = re.compile(
-    r"[-+\N{MINUS SIGN}]?[\d.,]*\d[.,]?(e[-+]?\d+)?|true|false|on|off", re.IGNORECASE
-)
+_VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d\.?(e[-+]?\d+)?|true|false|on|off", re.IGNORECASE)
 # An empty row or a comment; a spreadsheet's #VALUE! or #N/A is neither.
 _NO_DATA = re.compile(r'[\s",;|]*((?!#[A-Z/0]+[!?]|#N/A)[#%].*)?', re.DOTALL)
 _SIZE = re.compile(r"\W*(?:geometry\W+)?(\d{2,5})[ ,;\tx]+(\d{2,5})\W*", re.IGNORECASE)

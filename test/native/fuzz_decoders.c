@@ -19,7 +19,8 @@ static size_t (*const DECODERS[])(Decoder *, const uint8_t *, size_t, Event *, s
 };
 
 static void scan_events(Event *events, size_t count) {
-    Scan scan = {.latest_us = events[0].offset_us, .tolerance_us = 100000, .width = 1280, .height = 720};
+    Scan scan = {.tolerance_us = 100000, .width = 1280, .height = 720};
+    scan.latest_us = events[0].offset_us;
     size_t used = keep_in_time(&scan, events, count);
     assert(used <= count && scan.kept + scan.outside == used);
     for (size_t i = 0; i < scan.kept; i++) {

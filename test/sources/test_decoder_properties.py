@@ -47,7 +47,7 @@ def test_any_bytes_decode_alike_wherever_they_are_cut(name):
 @pytest.mark.parametrize(
     ("name", "start", "word", "events_a_word"),
     [
-        ("evt3", "0080 0060 0000 0030", "ff4f", 12),
+        ("evt3", "0080 0060 0000", "0030 ff4f ff4f ff4f ff4f", 48),
         ("evt21", "0000000000000080", "ffffffff00000010", 32),
         ("libcaer_cmp", "0040", "ff50", 8),
         ("evt2", "00000080", "00000010", 1),

@@ -133,6 +133,7 @@ NOISE = np.random.default_rng(0).bytes(200_000)
         (b"\x89PNG\r\n\x1a\n" + NOISE, "not an event recording"),
         (b"%PDF-1.7\n" + NOISE, "not an event recording"),
         (b"Dear all,\nhere is the recording.\n", "not an event recording"),
+        (b'{"a": 1, "b": 2, "c": 3, "d": 4, "e": 5}\n', "not an event recording"),
         (b"% evt 3.0\n", "holds no events"),
         (b"% evt 4.0\n" + NOISE, "EVT2, EVT2.1 or EVT3"),
         (b"% date today\n" + NOISE, "names no encoding"),
