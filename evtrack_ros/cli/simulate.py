@@ -6,7 +6,7 @@ import argparse
 import csv
 from pathlib import Path
 
-import faery
+import faery  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm

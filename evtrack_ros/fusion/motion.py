@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from evtrack_ros.fusion.sighting import Sighting, cross
+from evtrack_ros.fusion.sighting import Sighting
 from evtrack_ros.geometry.epipolar import Floats
 
 UNKNOWN = np.diag([1e3] * 3 + [30.0] * 3) ** 2  # m and m/s, before any measurement
@@ -48,23 +47,13 @@ class Motion:
         covariance = self.covariance - gain @ spread
         self.state, self.covariance = self.state + gain @ surprise, (covariance + covariance.T) / 2
 
-    def lasting_covariance(self, sightings: Sequence[Sighting]) -> Floats:
-        """The covariance of position from these sightings alone: no filter averages it away."""
-        compared = map(self._compare, sightings)
-        information = sum(
-            h[:2, :3].T @ np.linalg.solve(r[:2, :2], h[:2, :3]) for _, h, r in compared
-        )
-        return np.linalg.inv(information + EYE / UNKNOWN[0, 0])
-
     def _compare(self, sighting: Sighting) -> tuple[Floats, Floats, Floats]:
         """Return measured minus predicted, its slopes by the state, and the measurement's noise.
 
         Across a sighting's direction d, at distance r along it, the position p and the velocity v
         appear at the angle (p - origin) / r, which changes at (v - (v . d) angle) / r.
         """
-        direction = sighting.direction
-        sideways = cross(direction, EYE[np.argmin(np.abs(direction))])
-        across = np.array([sideways, cross(direction, sideways)]) / math.hypot(*sideways)
+        direction, across = sighting.direction, sighting.across
         offset, velocity = self.state[:3] - sighting.origin, self.state[3:]
         distance = max(float(offset @ direction), 1e-3)
         angle, measured_rate = across @ offset / distance, across @ sighting.turning
@@ -72,6 +61,6 @@ class Motion:
         slopes = np.zeros((4, 6))
         slopes[:2, :3] = slopes[2:, 3:] = across / distance
         slopes[2:, :3] = -rate[:, None] * direction / distance
-        noise = np.diag([sighting.variance] * 2 + [sighting.turning_variance] * 2)
+        noise = np.diag(sighting.variances.ravel())
         noise[:2, :2] += sighting.clock_variance * measured_rate[:, None] * measured_rate
         return np.concatenate([-angle, measured_rate - rate]), slopes, noise

@@ -15,8 +15,9 @@ from evtrack_ros.fusion.sighting import Sighting, SightingKey, cross, meet
 from evtrack_ros.tracking.association import assign
 from evtrack_ros.tracking.life import Life
 
-GATE = 20.0  # chi-squared
+GATE = 10.0  # chi-squared
 MARGIN = 8.0  # by which the best pairing without a pair must be worse
+UNKNOWN_WAIT = 4  # without rotors to compare, two birds in level flight can agree for a while
 PLANE_GATE_RAD = 0.05  # sightings whose planes differ by more are not compared
 
 Costs = dict[tuple[int, int], float]
@@ -39,7 +40,8 @@ class Pairing:
             for a, b in self._clear_pairs(first, second, aim_error_px):
                 life = self._candidates.setdefault((a.key, b.key), Life(t_us, t_us, hits=0))
                 life.hit(t_us)
-                if life.seen_for_us >= pairing_us:
+                known = a.track.label == b.track.label == "drone"
+                if life.seen_for_us >= pairing_us * (1 if known else UNKNOWN_WAIT):
                     ripe.append((a, b, life))
             if ripe:  # the other cameras join these tracks next time, and so start no twins
                 break

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evtrack_ros.errors import EvtrackError
 from evtrack_ros.geometry.epipolar import Floats
 from evtrack_ros.geometry.rig import RigCamera
 from evtrack_ros.tracks import Bearing, Track, TrackFrame
@@ -14,9 +15,12 @@ from evtrack_ros.tracks import Bearing, Track, TrackFrame
 # A tracker's covariance leaves out that the middle of the events is not the middle of the body.
 CENTRE_ERROR_PX, CENTRE_ERROR_SIZES = 0.15, 0.01
 RATE_ERROR_PX_S = 3.0
+MAX_ASPECT = 2.5
+FINEST_PIXEL_RAD, COARSEST_PIXEL_RAD = 1e-7, 0.1
+LARGEST = 1e15  # no tracker means a number beyond this
 LEAST_PARALLAX_RAD = 0.002  # lines nearer to parallel give no range
 SIZE_ERROR = 0.5  # of the logarithm of size: a faint view shows only the body
-ROTOR_ERROR, ROTOR_MISMATCH_COST = 0.03, 12.0  # the cap allows for one wrong reading
+ROTOR_ERROR, ROTOR_MISMATCH_SIGMAS = 0.03, 3.5  # the cap allows for one wrong reading
 
 SightingKey = tuple[int, int, int]  # camera, its epoch, track id
 
@@ -30,8 +34,8 @@ class Sighting(NamedTuple):
     direction: Floats
     turning: Floats  # the direction's rate of change
     pixel: float  # the angle that one pixel covers
-    variance: float  # of the direction, across it
-    turning_variance: float
+    across: Floats  # two unit rows across the direction: to the picture's right, and down
+    variances: Floats  # along each of them: first of the direction, then of its turning
     clock_variance: float  # of the instant, in s^2
 
     @classmethod
@@ -51,23 +55,19 @@ class Sighting(NamedTuple):
             np.array([seen, cross(np.array(bearing.rate_rad_s), seen)]) @ camera.rotation.T
         )
         direction = direction + ahead_s * turning
+        direction /= math.hypot(*direction)
+        right = cross(camera.rotation[:, 1], direction)
+        across = np.array([right, cross(direction, right)]) / (math.hypot(*right) or 1.0)
         # Bearings carry no focal length, but the two speeds give it.
         speed_px_s, speed_rad_s = math.hypot(track.vx, track.vy), math.hypot(*turning)
         pixel = speed_rad_s / speed_px_s if speed_px_s and speed_rad_s else 1 / frame.width
-        variance_px = (
-            track.position_variance + CENTRE_ERROR_PX**2 + (CENTRE_ERROR_SIZES * track.width) ** 2
-        )
-        return cls(
-            key,
-            track,
-            np.array(camera.position),
-            direction / math.hypot(*direction),
-            turning,
-            pixel,
-            variance_px * pixel**2,
-            (track.velocity_variance + RATE_ERROR_PX_S**2) * pixel**2,
-            clock_variance,
-        )
+        pixel = min(max(pixel, FINEST_PIXEL_RAD), COARSEST_PIXEL_RAD)
+        origin, variances = np.array(camera.position), _variances_px(track) * pixel**2
+        return cls(key, track, origin, direction, turning, pixel, across, variances, clock_variance)
+
+    def variances_along(self, normal: Floats) -> Floats:
+        """The variances of the direction's product with a vector across it, and of its rate."""
+        return np.asarray(self.variances @ (self.across @ normal) ** 2)
 
     @property
     def camera(self) -> int:
@@ -100,10 +100,11 @@ def meet(a: Sighting, b: Sighting, aim_error_px: float) -> Meeting | None:
     miss = math.atan2(normal_a @ b.direction, normal_a @ normal_b)
     sweep_a, sweep_b = float(normal_a @ a.turning) / lever_a, float(normal_b @ b.turning) / lever_b
     sweep = (sweep_a + sweep_b) / 2
-    miss_variance = a.variance / lever_a + b.variance / lever_b
+    variances = a.variances_along(normal_a / lever_a) + b.variances_along(normal_b / lever_b)
+    miss_variance, sweep_variance = (variances + 1e-18).tolist()
     slack = aim_error_px**2 * a.pixel * b.pixel + (a.clock_variance + b.clock_variance) * sweep**2
     cost = miss**2 / (miss_variance + slack)
-    cost += (sweep_a - sweep_b) ** 2 / (a.turning_variance / lever_a + b.turning_variance / lever_b)
+    cost += (sweep_a - sweep_b) ** 2 / sweep_variance
     size_a, size_b = (max(it.track.width, 1) * it.pixel for it in (a, b))
     cost += (math.log(size_a * range_a / (size_b * range_b)) / SIZE_ERROR) ** 2
     cost += rotor_cost(a.track.rotor_hz, b.track.rotor_hz)
@@ -111,11 +112,31 @@ def meet(a: Sighting, b: Sighting, aim_error_px: float) -> Meeting | None:
     return Meeting(point, miss, miss_variance, sweep, cost)
 
 
+def _variances_px(track: Track) -> Floats:
+    """Rows for position and velocity, columns for x and y. A wide thing is vaguer sideways."""
+    centre = CENTRE_ERROR_PX**2 + (CENTRE_ERROR_SIZES * track.width) ** 2
+    position = max(track.position_variance, 0) + centre
+    velocity = max(track.velocity_variance, 0) + RATE_ERROR_PX_S**2
+    aspect = min(max(track.width / max(track.height, 1), 1), MAX_ASPECT)
+    return np.array([[position * aspect**2, position], [velocity * aspect**2, velocity]])
+
+
+def check(track: Track) -> None:
+    """Refuse a track whose numbers would poison the filters."""
+    direction, rate = track.bearing or ((0, 0, 1), ())
+    numbers = track.x, track.y, track.vx, track.vy, track.width, track.height, *rate
+    numbers += track.position_variance, track.velocity_variance
+    if not all(abs(it) < LARGEST for it in numbers) or not 0.99 < math.hypot(*direction) < 1.01:
+        raise EvtrackError(
+            f"track {track.id} has an absurd number, or a bearing that is not of unit length"
+        )
+
+
 def rotor_cost(first_hz: float | None, second_hz: float | None) -> float:
     """How unlike two blade-pass rates are. An unknown one is like any."""
     if not first_hz or not second_hz:
         return 0.0
-    return min(((first_hz / second_hz - 1) / ROTOR_ERROR) ** 2, ROTOR_MISMATCH_COST)
+    return min(abs(first_hz / second_hz - 1) / ROTOR_ERROR, ROTOR_MISMATCH_SIGMAS) ** 2
 
 
 def cross(a: Floats, b: Floats) -> Floats:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.fusion.pairing import GATE
-from evtrack_ros.fusion.sighting import Sighting, meet
+from evtrack_ros.fusion.sighting import Sighting, check
 from evtrack_ros.fusion.timing import ClockOffset, Feed
 from evtrack_ros.fusion.tracker import Tracker3D
 from evtrack_ros.fusion.tracks import Frame3D
@@ -22,6 +21,7 @@ RECORDING_WAIT_US = 5_000_000  # a recording is in no hurry, so it waits longer 
 RESTART_US = 500_000  # a longer step back means that time has started again
 LONGEST_GAP_US = 10_000_000  # instants further behind the newest frame are skipped
 NOTABLE_OFFSET_US = 10_000
+OUTLIER_COST = 40.0  # lines of sight that agree worse than this say nothing of the clocks
 UNMATCHED_US = 2_000_000  # tracks in two cameras but none in 3D for this long is worth a warning
 
 
@@ -59,6 +59,8 @@ class Fusion:
         index = self._index[camera]
         if t_us is None:
             t_us = frame.t_us - round(self.rig.cameras[index].clock_offset_s * 1e6)
+        for track in frame.tracks:
+            check(track)
         frame = self._with_bearings(index, frame)
         latest_us = self._feeds[index].latest_us
         if all(it.ended for it in self._feeds) or (latest_us and t_us < latest_us - RESTART_US):
@@ -77,7 +79,7 @@ class Fusion:
                 and not feed.ended
                 and feed.latest_us < self._next_us - RESTART_US / 5
             ):
-                yield f"{name} is behind the other cameras: check its network, and the clocks"
+                yield f"{name} is behind the other cameras: check its network and the clocks"
             if index in self._lensless:
                 yield f"the tracks of {name} have no bearings: give it fov_deg or a calibration"
             if abs(offset_us) > NOTABLE_OFFSET_US:
@@ -161,12 +163,9 @@ class Fusion:
         settings = self._tracker.settings
         for clock in self._clocks[1:]:
             clock.drift(settings.fusion_period_us / 1e6)
-        for first, *others in filter(None, self._tracker.matched):
-            for other in others:
-                meeting = meet(first, other, settings.aim_error_px)
-                if meeting and meeting.cost < 2 * GATE:
-                    index = other.camera
-                    self._clocks[index].observe(meeting, applied_us[index], self._tracker.news)
+        for index, meeting in self._tracker.meetings:
+            if meeting.cost < OUTLIER_COST:
+                self._clocks[index].observe(meeting, applied_us[index], self._tracker.news)
 
 
 def fuse(

@@ -6,13 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from evtrack_ros.fusion.motion import Motion
 from evtrack_ros.fusion.pairing import Pairing
-from evtrack_ros.fusion.sighting import Sighting, SightingKey, meet, rotor_cost
+from evtrack_ros.fusion.sighting import Meeting, Sighting, SightingKey, meet, rotor_cost
 from evtrack_ros.fusion.tracks import Track3D
-from evtrack_ros.geometry.epipolar import Floats
 from evtrack_ros.geometry.rig import Rig
 from evtrack_ros.settings.fusion import FusionSettings
 from evtrack_ros.tracking.association import assign
@@ -23,7 +20,6 @@ CORRELATION_S = 0.1  # a camera's errors are alike for this long, so it has news
 JOIN_GATE, KEEP_GATE = 20.0, 60.0  # chi-squared, to link a camera's track and to stay linked
 ORPHAN_US = 300_000  # a track that every camera has let go is ended after this
 PRIMARY_HOLD_US = 1_000_000
-LASTING_SHARE = 0.3  # of a single triangulation's variance: the part that no filter averages away
 
 
 @dataclass
@@ -33,7 +29,6 @@ class _Object:
     links: dict[int, SightingKey]  # by camera
     linked_us: int
     latest: list[Sighting]  # the last that measured it
-    lasting: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     now: list[Sighting] = field(default_factory=list)
 
 
@@ -50,6 +45,7 @@ class Tracker3D:
     def reset(self) -> None:
         """End all tracks."""
         self.pairing = Pairing()
+        self.meetings: list[tuple[int, Meeting]] = []  # of a camera with an earlier one, just now
         self._objects: list[_Object] = []
         self._t_us = 0
 
@@ -57,11 +53,6 @@ class Tracker3D:
     def news(self) -> float:
         """The share of a sighting that the previous one had not told already."""
         return min(1.0, self.settings.fusion_period_us / 1e6 / CORRELATION_S)
-
-    @property
-    def matched(self) -> list[list[Sighting]]:
-        """Each track's sightings at the latest instant, in camera order."""
-        return [it.now for it in self._objects]
 
     def update(self, views: Mapping[int, Sequence[Sighting]], t_us: int) -> list[Track3D]:
         """Take the sightings of each camera that reported at this instant."""
@@ -75,7 +66,7 @@ class Tracker3D:
         for it in self._objects:
             it.motion.predict((t_us - self._t_us) / 1e6, settings.agility_m_s)
             it.now = []
-        self._t_us = t_us
+        self._t_us, self.meetings = t_us, []
         free = [it for camera, seen in views.items() for it in self._link(camera, seen)]
         for a, b, life in self.pairing.update(
             free, t_us, settings.pairing_us, settings.aim_error_px
@@ -85,8 +76,7 @@ class Tracker3D:
             if it.links:
                 it.linked_us = t_us
             if len(it.now) > 1:
-                it.life.hit(t_us)
-                it.lasting = it.motion.lasting_covariance(it.now)
+                self._measured(it)
             it.latest = it.now or it.latest
         return self._tracks()
 
@@ -124,6 +114,13 @@ class Tracker3D:
             it.motion.update(sighting, self.news)
             it.now.append(sighting)
 
+    def _measured(self, it: _Object) -> None:
+        """Note that several cameras see the object, and how well they agree."""
+        it.life.hit(self._t_us)
+        for other in it.now[1:]:
+            if meeting := meet(it.now[0], other, self.settings.aim_error_px):
+                self.meetings.append((other.camera, meeting))
+
     def _start(self, a: Sighting, b: Sighting, life: Life) -> None:
         meeting = meet(a, b, self.settings.aim_error_px)
         assert meeting
@@ -154,9 +151,7 @@ class Tracker3D:
         )
         sight = position - it.latest[0].origin
         covariance = it.motion.covariance.copy()
-        covariance[:3, :3] += (
-            LASTING_SHARE * it.lasting + self._rig.range_error**2 * sight[:, None] * sight
-        )
+        covariance[:3, :3] += self._rig.range_error**2 * sight[:, None] * sight
         return Track3D(
             id=it.life.id,
             position=position,

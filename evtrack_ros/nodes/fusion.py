@@ -54,7 +54,6 @@ class FusionNode(StageNode):
             )
             for index, camera in enumerate(self._rig.cameras)
         ]
-        self._inbox_health = [Health() for _ in self._inboxes]
         self.start()
 
     def configure(self, settings: Settings) -> None:
@@ -63,13 +62,10 @@ class FusionNode(StageNode):
 
     def diagnose(self, health: Health) -> None:
         health.values |= {"tracks": self._count, "latency_ms": round(self._latency_ns / 1e6, 1)}
-        offsets_us = self._fusion.offsets_us
-        for name, inbox, own in zip(offsets_us, self._inboxes, self._inbox_health, strict=True):
-            own.begin()
-            inbox.diagnose(own)
-            own.values["clock_offset_ms"] = round(offsets_us[name] / 1000, 1)
-            health.values |= {f"{name}/{key}": value for key, value in own.values.items()}
-            health.warnings += own.warnings
+        for name, offset_us in self._fusion.offsets_us.items():
+            health.values[f"{name}/clock_offset_ms"] = round(offset_us / 1000, 1)
+        for inbox in self._inboxes:
+            inbox.diagnose(health)
         health.warnings += self._fusion.warnings()
 
     def _receive(self, index: int, data: bytes) -> None:

@@ -29,7 +29,8 @@ class FusionSettings(Group):
     )
     pairing_us: int = setting(
         200_000,
-        "How long two cameras' tracks must agree, with no rival, to start a 3D track.",
+        "How long two cameras' tracks must agree, with no rival, to start a 3D track. "
+        "Four times as long unless both are labelled drone.",
         unit="us",
         low=0,
         high=10_000_000,

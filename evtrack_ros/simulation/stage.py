@@ -62,7 +62,8 @@ class Stage:
 
     def spot(self, low: float = 0.35, high: float = 0.65) -> Floats:
         """Draw a point between these shares of the picture's width and height."""
-        return np.asarray(self.extent * self.rng.uniform(low, high, 2))
+        point: Floats = self.extent * self.rng.uniform(low, high, 2)
+        return point
 
     def velocity(self, low: float, high: float, heading: float | None = None) -> Floats:
         """Draw a velocity, given in px/s for a picture 1280 wide, by default roughly level."""

@@ -18,7 +18,7 @@ from evtrack_ros.simulation.truth import TRUTH
 from evtrack_ros.tracks import Track, TrackFrame
 
 HEADER = re.compile(r"\bt_us\b", re.IGNORECASE)
-FRED_LINE = re.compile(r"\s*[\d.]+\s*:\s*-?[\d.]+\s*,")
+FRED_LINE = re.compile(r'[\s"]*[\d.]+\s*:\s*-?\d')
 FLAGS = {"0": False, "1": True, "false": False, "true": True}
 
 Columns = Mapping[str, Callable[[str], Any]]
@@ -29,7 +29,7 @@ def read_tracks(path: str | Path) -> list[TrackFrame]:
     columns: Columns = {
         **dict.fromkeys(("t_us", "id"), _whole),
         **dict.fromkeys(("x", "y", "vx", "vy"), _number),
-        "label": str.lower,
+        "label": _word,
         "primary": _flag,
         "rotor_hz": _rate,
     }
@@ -46,7 +46,7 @@ def read_truth(path: str | Path) -> NDArray[np.void]:
         return np.array(list(_boxes(path, lines)), TRUTH)
     columns: Columns = {
         **dict.fromkeys(("t_us", "id"), _whole),
-        "class": str.lower,
+        "class": _word,
         **dict.fromkeys(("x", "y", "vx", "vy", "size"), _number),
         "rotor_hz": _rate,
         "required": _flag,
@@ -100,9 +100,10 @@ def _boxes(path: str | Path, lines: list[str]) -> Iterator[tuple[object, ...]]:
     """Turn `seconds: x1, y1, x2, y2[, id]` into truth. A box tells no velocity or rotor rate."""
     seen = set()
     for number, line in enumerate(lines, 1):
-        if not line.strip(" \t,") or line.startswith("#"):
+        line = line.replace('"', "").strip(" \t,;")
+        if not line or line.startswith("#"):
             continue
-        cells = re.split("[:,]", line.rstrip(" \t,"))[:6]
+        cells = re.split(r"[:,;\t]\s*", line)[:6]
         try:
             t_s, left, top, right, bottom, *identity = map(_number, cells)
         except ValueError:
@@ -132,6 +133,12 @@ def _whole(text: str) -> int:
 
 def _rate(text: str) -> float:
     return 0.0 if text.lower() in ("", "nan", "na", "n/a", "null") else _number(text)
+
+
+def _word(text: str) -> str:
+    if not re.fullmatch(r"\w{1,16}", text, re.ASCII):
+        raise ValueError(text)
+    return text.lower()
 
 
 def _flag(text: str) -> bool:

@@ -67,6 +67,7 @@ def test_figures_worked_out_on_paper(evaluate, saved):
         (TRACKS.replace(",vx,", ",speed,"), "column each for vx"),
         (TRACKS.replace("\n50000,", "\n50.000,"), "line 2: t_us cannot be '50.000'"),
         (TRACKS.replace("101.5", "nan"), "x cannot be 'nan'"),
+        (TRACKS.replace("drone", "drone."), "label cannot be 'drone.'"),
         (TRACKS + TRACKS, "repeats id 1"),
         (HEADER + "1700000000000000,1,0,0,0,0,1,1,drone,1,\n", "different clocks"),
     ],
