@@ -52,6 +52,8 @@ class EventBatch:
     ) -> EventBatch:
         """Pack one array per field. A polarity above zero is ON."""
         times, columns, rows = np.asarray(t_us), np.asarray(x), np.asarray(y)
+        if not times.shape == columns.shape == rows.shape == np.shape(on) == (times.size,):
+            raise EvtrackError("t_us, x, y and on must be flat arrays of one length")
         events = np.empty(len(times), EVENT)
         if not len(times):
             return cls(events, 0, 0, width, height, last=last)

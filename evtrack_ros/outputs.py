@@ -9,6 +9,8 @@ from pathlib import Path
 
 from evtrack_ros.errors import EvtrackError
 
+LONGEST_LINE_BYTES = 4096
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
@@ -38,3 +40,11 @@ def replacing(path: str | Path) -> Iterator[Path]:
             raise EvtrackError(f"{error}; what was written of {path} is in {partial}") from error
         raise
     partial.replace(final)
+
+
+def drop_unfinished_line(path: Path) -> None:
+    """Cut a text file back to its last whole line, after a full disk has ended it anywhere."""
+    if path.is_file():
+        with path.open("r+b") as file:
+            tail_at = file.seek(max(path.stat().st_size - LONGEST_LINE_BYTES, 0))
+            file.truncate(tail_at + file.read().rfind(b"\n") + 1)

@@ -20,12 +20,11 @@ class TrackTable:
     """CSV with one row for each confirmed track in each window. What is not known stays empty."""
 
     def __init__(self, file: TextIO) -> None:
-        self._file = file
-        file.write(COLUMNS + "\n")
+        self._file, self._unwritten = file, [COLUMNS + "\n"]
 
     def add(self, frames: Iterable[TrackFrame], utc_offset_us: int | None = None) -> None:
         """Write the frames' rows. `utc_offset_us` is UTC minus sensor time, where that is known."""
-        rows = []
+        rows, self._unwritten = self._unwritten, []
         for frame in frames:
             utc = ""
             if utc_offset_us is not None and frame.tracks:

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f"{__name__}.{name}")
                 module.configure(command)
                 command.set_defaults(run=module.run)
-        args = parser.parse_args(argv)
+        args = parser.parse_args(argv or ["--help"])
         args.run(args)
     except (EvtrackError, OSError) as error:
         print(f"evtrack: {error}", file=sys.stderr)

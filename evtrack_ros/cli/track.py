@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from tqdm import tqdm
 
 from evtrack_ros.cli.options import add_source_options, settings_from
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.outputs import replacing
+from evtrack_ros.outputs import drop_unfinished_line, replacing
 from evtrack_ros.pipeline import Pipeline
 from evtrack_ros.settings import Settings
 from evtrack_ros.sources import Source, open_source
@@ -32,7 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add_source_options(parser)
     parser.add_argument(
-        "-o", "--output", default="tracks.csv", metavar="FILE", help="the table (tracks.csv)"
+        "-o",
+        "--output",
+        default="tracks.csv",
+        metavar="FILE",
+        help="the table (tracks.csv); - prints it",
     )
     parser.add_argument("--calibration", metavar="FILE", help="a camera calibration, for bearings")
     parser.add_argument(
@@ -48,19 +52,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Track the source to its end, or until Ctrl-C."""
-    settings = settings_from(args)
+    settings, summary = settings_from(args), _Summary()
     outputs = [path for path in (args.output, args.report, args.video) if path]
     _refuse_overwriting([args.source, args.params, settings.camera.calibration], outputs)
-    pipeline, summary = Pipeline(settings), _Summary()
     with ExitStack() as stack:
         source = stack.enter_context(open_source(settings.source))
         interrupts = stack.enter_context(_stopping_on_signals(source))
-        table = TrackTable(
-            stack.enter_context(stack.enter_context(replacing(args.output)).open("w"))
-        )
+        table = TrackTable(stack.enter_context(_opened(args.output)))
         views = [stack.enter_context(view) for view in _views(args, settings)]
         layout = "{desc}" if source.live else "{percentage:3.0f}% {bar} {remaining} left, {desc}"
         bar = stack.enter_context(tqdm(total=1, bar_format=layout, leave=False, disable=None))
+        pipeline = Pipeline(settings)
         for batch in source:
             frames = pipeline.process(batch)
             table.add(frames, source.utc_offset_us)
@@ -68,20 +70,30 @@ def run(args: argparse.Namespace) -> None:
                 view.add(batch, frames)
             summary.add(frames)
             bar.set_description_str(
-                f"{summary.sensor_us / 1e6:.1f} s, {summary.last_id} tracks", False
+                f"{summary.sensor_us / 1e6:.1f} s, {summary.last_id} tracks", refresh=False
             )
             bar.update((source.progress or 0) - bar.n)
+        cut_short = bool(interrupts) and not source.live
         for view in views:
-            view.interrupted = bool(interrupts) and not source.live
-    print(
-        summary,
-        *filter(None, [str(source.counts)]),
-        f"Wrote {', '.join(outputs)}",
-        sep="\n",
-        file=sys.stderr if args.output == "/dev/stdout" else sys.stdout,
-    )
-    if interrupts and not source.live:
+            view.interrupted = cut_short
+    lines = [str(summary), str(source.counts), f"Wrote {', '.join(outputs)}"]
+    print(*filter(None, lines), sep="\n", file=sys.stderr if args.output == "-" else sys.stdout)
+    if cut_short:
         raise KeyboardInterrupt
+
+
+@contextmanager
+def _opened(output: str) -> Iterator[TextIO]:
+    if output == "-":
+        yield sys.stdout
+    else:
+        with replacing(output) as path:
+            try:
+                with path.open("w") as file:
+                    yield file
+            except OSError:
+                drop_unfinished_line(path)
+                raise
 
 
 def _refuse_overwriting(inputs: list[str | None], outputs: list[str]) -> None:

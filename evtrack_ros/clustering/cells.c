@@ -7,6 +7,7 @@
 #define SPAN_US 50000
 #define NOISE_PER_SPAN 0.4f
 #define NOISE_MEMORY_US 300000
+#define NOISIER 1.3f /* than the whole sensor, before a tile goes by its own level */
 #define MIN_SUPPORT_PX 4 /* a pair or three of hot pixels never suffices */
 
 #define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
@@ -18,16 +19,61 @@ void cells_init(Cells *cells, const Config *config, Arena *arena)
 {
     int columns = (config->width + CELL_PX - 1) / CELL_PX;
     int rows = (config->height + CELL_PX - 1) / CELL_PX;
-    *cells = (Cells){.columns = columns + 1, .count = (columns + 1) * (rows + 2) + 1,
-                     .tile_columns = (columns + 7) / 8, .tile_rows = (rows + 7) / 8,
+    *cells = (Cells){.tile_columns = (columns + 7) / 8, .tile_rows = (rows + 7) / 8,
                      .sensor_cells = columns * rows, .window_us = config->window_us,
                      .noise_sigmas = config->noise_sigmas};
     int tiles = cells->tile_columns * cells->tile_rows;
-    cells->all = arena_take(arena, cells->count, sizeof(Cell));
-    cells->seen[0] = arena_take(arena, cells->count, sizeof(uint64_t));
-    cells->seen[1] = arena_take(arena, cells->count, sizeof(uint64_t));
+    cells->all = arena_take(arena, 64 * tiles, sizeof(Cell));
+    cells->seen[0] = arena_take(arena, 64 * tiles, sizeof(uint64_t));
+    cells->seen[1] = arena_take(arena, 64 * tiles, sizeof(uint64_t));
     cells->touched = arena_take(arena, tiles, sizeof(uint64_t));
     cells->tile_noise = arena_take(arena, tiles, sizeof(float));
+}
+
+static uint32_t cell_index(uint32_t tile_columns, uint32_t x, uint32_t y)
+{
+    return (y / TILE_PX * tile_columns + x / TILE_PX) * 64 + y / CELL_PX % 8 * 8 + x / CELL_PX % 8;
+}
+
+/* Three loops, none with a branch that depends on an event. The first vectorises. */
+PER_EVENT size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened, Flip *flips)
+{
+    uint32_t index[BLOCK_EVENTS], place[BLOCK_EVENTS], slot[BLOCK_EVENTS], in_cell[BLOCK_EVENTS];
+    uint32_t earliest = (uint32_t)MAX(opened, 0), tile_columns = (uint32_t)cells->tile_columns;
+    float slots_per_us = (float)SLOTS / (float)cells->window_us;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word = position_word(&events[i]), x = word & 0xFFFF, y = word >> 16 & ~ON_BIT;
+        int32_t into_us = (int32_t)(MAX(events[i].offset_us, earliest) - (uint32_t)opened);
+        index[i] = cell_index(tile_columns, x, y);
+        place[i] = y % CELL_PX * 8 + x % CELL_PX;
+        slot[i] = (uint32_t)(int32_t)((float)into_us * slots_per_us) % SLOTS + (word >> 31) * SLOTS;
+        in_cell[i] = word & 0x70007;
+    }
+
+    Cell *all = cells->all;
+    uint64_t *touched = cells->touched;
+    uint32_t flipped[BLOCK_EVENTS];
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch((const void *)((uintptr_t)(events + i) + 2 * BLOCK_EVENTS * sizeof(Event)));
+        Cell *cell = &all[index[i]];
+        uint64_t pixel = 1ull << place[i], on = (uint64_t)(slot[i] / SLOTS) << place[i];
+        flipped[i] = (cell->dark & on) != 0;
+        cell->dark = (cell->dark | pixel) ^ on;
+        cell->lit |= pixel;
+        cell->slots |= 1u << slot[i];
+        cell->sums += in_cell[i];
+        cell->events++;
+        touched[index[i] / 64] |= 1ull << index[i] % 64;
+    }
+
+    size_t flip_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        place[flip_count] = (uint32_t)i;
+        flip_count += flipped[i];
+    }
+    for (size_t i = 0; i < flip_count; i++)
+        flips[i] = (Flip){events[place[i]], index[place[i]]};
+    return flip_count;
 }
 
 static uint64_t first_columns(int count) { return EACH_ROW * ((1u << count) - 1); }
@@ -49,16 +95,23 @@ static uint64_t lately_lit(const Cells *cells, size_t index)
     return cells->seen[0][index] | cells->seen[1][index] | cells->all[index].lit;
 }
 
+static uint64_t lately_lit_at(const Cells *cells, int x, int y)
+{
+    bool inside = (unsigned)x < (unsigned)cells->tile_columns * TILE_PX &&
+                  (unsigned)y < (unsigned)cells->tile_rows * TILE_PX;
+    return inside ? lately_lit(cells, cell_index(cells->tile_columns, x, y)) : 0;
+}
+
 /* How many pixels fired lately in the 8x8 square around (x, y), which spans four cells. */
 static int support_around(const Cells *cells, int x, int y)
 {
-    int left = x + CELL_PX / 2, top = y + CELL_PX / 2; /* counted from the border's corner */
-    size_t first = (size_t)(top / CELL_PX * cells->columns + left / CELL_PX);
-    size_t below = first + (size_t)cells->columns;
-    uint64_t from_right = first_columns(left % CELL_PX);
-    uint64_t from_below = (1ull << top % CELL_PX * 8) - 1;
-    uint64_t upper = (lately_lit(cells, first) & ~from_right) | (lately_lit(cells, first + 1) & from_right);
-    uint64_t lower = (lately_lit(cells, below) & ~from_right) | (lately_lit(cells, below + 1) & from_right);
+    int left = x - CELL_PX / 2, top = y - CELL_PX / 2, right = left + CELL_PX, bottom = top + CELL_PX;
+    uint64_t from_right = first_columns(right % CELL_PX);
+    uint64_t from_below = (1ull << bottom % CELL_PX * 8) - 1;
+    uint64_t upper = (lately_lit_at(cells, left, top) & ~from_right) |
+                     (lately_lit_at(cells, right, top) & from_right);
+    uint64_t lower = (lately_lit_at(cells, left, bottom) & ~from_right) |
+                     (lately_lit_at(cells, right, bottom) & from_right);
     return count_bits((upper & ~from_below) | (lower & from_below));
 }
 
@@ -95,9 +148,10 @@ static Box box_of(uint64_t pixels, int left, int top)
 }
 
 /* Hands a cell's pixels to the kernel if they have the support. Returns their group. */
-static int group_cell(const Cells *cells, Groups *groups, int left, int top, int needed)
+static int group_cell(const Cells *cells, Groups *groups, int index, int needed)
 {
-    size_t index = cell_index(cells, (uint32_t)left, (uint32_t)top);
+    int left = index / 64 % cells->tile_columns * TILE_PX + index % 8 * CELL_PX;
+    int top = index / 64 / cells->tile_columns * TILE_PX + index / 8 % 8 * CELL_PX;
     const Cell *cell = &cells->all[index];
     uint64_t lately = lately_lit(cells, index), pixels = cell->lit & neighbourhood(lately);
     if (!pixels || shows_lamp(cell))
@@ -110,7 +164,9 @@ static int group_cell(const Cells *cells, Groups *groups, int left, int top, int
 
     /* Events give a truer centre than pixels, unless most may come from one hot pixel. */
     int weight = count;
-    if (count >= MIN_SUPPORT_PX && cell->events > count && cell->events < MAX_EVENTS_PER_PX * count) {
+    bool overflowed = MAX(cell->sums & 0xFFFF, cell->sums >> 16) > 7u * cell->events;
+    if (count >= MIN_SUPPORT_PX && cell->events > count && cell->events < MAX_EVENTS_PER_PX * count &&
+        !overflowed) {
         weight = MIN(cell->events, FULL_EVENTS_PER_PX * count);
         float share = (float)weight / cell->events;
         sum_x = left * weight + (int)(share * (float)(cell->sums & 0xFFFF) + 0.5f);
@@ -133,14 +189,36 @@ static void forget_old_pixels(Cells *cells)
         (float)windows * noise_per_cell(cells->lit_share) < NOISE_PER_SPAN)
         return;
     uint64_t *oldest = cells->seen[1];
-    memset(oldest, 0, (size_t)cells->count * sizeof *oldest);
+    memset(oldest, 0, (size_t)cells->tile_columns * cells->tile_rows * 64 * sizeof *oldest);
     cells->seen[1] = cells->seen[0];
     cells->seen[0] = oldest;
     cells->windows_in[1] = windows;
     cells->windows_in[0] = 0;
 }
 
-uint32_t cells_close(Cells *cells, Groups *groups)
+/* Empties a tile's cells, grouping those with the support. Returns how many had none. */
+static int close_tile(Cells *cells, Groups *groups, int tile, int needed, uint32_t *supported)
+{
+    Cell *all = cells->all + tile * 64;
+    uint64_t *seen = cells->seen[0] + tile * 64, *older = cells->seen[1] + tile * 64;
+    int rejected = count_bits(cells->touched[tile]);
+    for (uint64_t rest = cells->touched[tile]; rest; rest &= rest - 1) {
+        int at = lowest_bit(rest), group = NO_GROUP;
+        Cell *cell = &all[at];
+        uint64_t lately = seen[at] |= cell->lit;
+        if (2 * count_bits(lately | older[at]) >= needed) { /* most noise fails already here */
+            group = group_cell(cells, groups, tile * 64 + at, needed);
+            rejected -= group != NO_GROUP;
+            *supported += group != NO_GROUP ? cell->events : 0;
+            cell->mains -= cell->mains > 0;
+        }
+        *cell = (Cell){.dark = cell->dark & lately, .mains = cell->mains, .group = (uint16_t)group};
+    }
+    cells->touched[tile] = 0;
+    return rejected;
+}
+
+PER_EVENT uint32_t cells_close(Cells *cells, Groups *groups)
 {
     int tiles = cells->tile_columns * cells->tile_rows, touched = 0;
     for (int tile = 0; tile < tiles; tile++)
@@ -149,25 +227,16 @@ uint32_t cells_close(Cells *cells, Groups *groups)
     float weight = mean_weight(cells->windows_seen++, cells->window_us, NOISE_MEMORY_US);
 
     uint32_t supported = 0;
+    int usually_needed = support_needed(cells, cells->lit_share);
     for (int tile = 0; tile < tiles; tile++) {
-        int tile_left = tile % cells->tile_columns * TILE_PX;
-        int tile_top = tile / cells->tile_columns * TILE_PX;
-        int needed = support_needed(cells, MAX(cells->lit_share, cells->tile_noise[tile]));
+        float noise = cells->tile_noise[tile];
         int rejected = 0;
-        for (uint64_t rest = cells->touched[tile]; rest; rest &= rest - 1) {
-            int left = tile_left + lowest_bit(rest) % 8 * CELL_PX;
-            int top = tile_top + lowest_bit(rest) / 8 * CELL_PX;
-            size_t index = cell_index(cells, (uint32_t)left, (uint32_t)top);
-            Cell *cell = &cells->all[index];
-            int group = group_cell(cells, groups, left, top, needed);
-            rejected += group == NO_GROUP;
-            supported += group == NO_GROUP ? 0 : cell->events;
-            cells->seen[0][index] |= cell->lit;
-            *cell = (Cell){.dark = cell->dark & cells->seen[0][index], .group = (uint16_t)group,
-                           .mains = (uint8_t)(cell->mains - (cell->mains > 0))};
+        if (cells->touched[tile]) {
+            bool noisier = noise > NOISIER * cells->lit_share;
+            int needed = noisier ? support_needed(cells, noise) : usually_needed;
+            rejected = close_tile(cells, groups, tile, needed, &supported);
         }
-        cells->touched[tile] = 0;
-        cells->tile_noise[tile] += weight * ((float)rejected / 64 - cells->tile_noise[tile]);
+        cells->tile_noise[tile] = running_mean(noise, (float)rejected / 64, weight);
     }
     forget_old_pixels(cells);
     return supported;

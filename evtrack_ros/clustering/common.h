@@ -2,8 +2,12 @@
 #ifndef EVTRACK_COMMON_H
 #define EVTRACK_COMMON_H
 
-#if defined(__x86_64__) && !defined(__clang__)
-#pragma GCC target("popcnt") /* otherwise each count of bits is a library call */
+/* Arm has vectors and bit counting as standard. On x86 the per-event loops are also built for newer
+ * processors, and the loader picks. */
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define PER_EVENT __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define PER_EVENT
 #endif
 
 #include <math.h>
@@ -17,6 +21,7 @@
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
 static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
@@ -26,6 +31,21 @@ static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits)
 static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us)
 {
     return MAX(1.0f / (float)(windows_seen + 1), MIN(1.0f, (float)window_us / (float)memory_us));
+}
+
+/* Cuts off at zero, since the denormal numbers that a mean would decay to are slow. */
+static inline float running_mean(float mean, float value, float weight)
+{
+    mean += weight * (value - mean);
+    return mean < 1e-6f ? 0 : mean;
+}
+
+/* An event's x and y_on as one little-endian word, which compilers vectorise well. */
+static inline uint32_t position_word(const Event *event)
+{
+    uint32_t word;
+    memcpy(&word, (const char *)event + offsetof(Event, x), sizeof word);
+    return word;
 }
 
 /* Hands out zeroed parts of one allocation. With no base it only adds up their sizes. */

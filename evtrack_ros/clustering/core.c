@@ -7,7 +7,6 @@
 
 /* After this long without an event no track is left, and the empty windows are skipped. */
 #define LONGEST_SILENCE_US 10000000
-#define BLOCK_EVENTS 1024
 
 struct Core {
     Config config;
@@ -26,7 +25,7 @@ static void lay_out(Core *core, Arena *arena)
     groups_init(&core->groups, &core->config, arena);
     if (core->config.filter_noise) {
         cells_init(&core->cells, &core->config, arena);
-        rotors_init(&core->rotors, arena);
+        rotors_init(&core->rotors, &core->config, arena);
     }
     if (core->config.merge_gap_px)
         scene_init(&core->scene, &core->config, arena);
@@ -77,64 +76,59 @@ static size_t select_events(const Config *config, const Event *events, size_t co
     return kept_count;
 }
 
-/* Whether select_events would keep them all, as it mostly does. This loop vectorises. */
-static bool all_wanted(const Config *config, const Event *events, size_t count)
+/* Whether they all lie in the open window and on the sensor, as mostly they do. This vectorises. */
+PER_EVENT static bool all_inside(const Config *config, const Event *events, size_t count, int64_t closes)
 {
-    Box region = config->region;
-    if (config->ignored_count || !config->keep_on || !config->keep_off || region.left || region.top)
-        return false;
-    int32_t margins = 0;
+    int32_t right = config->region.right, bottom = config->region.bottom, margins = 0;
+    uint32_t latest = 0;
     for (size_t i = 0; i < count; i++) {
-        uint32_t place;
-        memcpy(&place, &events[i].x, sizeof place);
-        margins |= (region.right - (int32_t)(place & 0xFFFF)) | (region.bottom - (int32_t)(place >> 16 & ~ON_BIT));
+        uint32_t word = position_word(&events[i]);
+        margins |= (right - (int32_t)(word & 0xFFFF)) | (bottom - (int32_t)(word >> 16 & ~ON_BIT));
+        latest = MAX(latest, events[i].offset_us);
     }
-    return margins >= 0;
+    return margins >= 0 && latest < closes;
 }
 
-/* In both of these `opened` is the window's start as an offset; a stale event counts as on it. */
 static void group_events(Core *core, const Event *events, size_t count, int64_t opened)
 {
     for (const Event *event = events; event < events + count; event++) {
         int x = event->x, y = event->y_on & ~ON_BIT;
-        Group sample = group_sample(1, x, y, (double)MAX(event->offset_us - opened, 0), (Box){x, y, x, y});
+        double t_us = (double)MAX(event->offset_us - opened, 0);
+        Group sample = group_sample(1, x, y, t_us, (Box){x, y, x, y});
         core->window.supported += groups_add(&core->groups, &sample, x, y) != NO_GROUP;
     }
 }
 
-static void gather_events(Core *core, const Event *events, size_t count, int64_t opened, int64_t start_us)
-{
-    const Cells cells = core->cells;
-    const int64_t slots_per_us = ((int64_t)SLOTS << 32) / core->config.window_us; /* times 2^32 */
-    Event flips[BLOCK_EVENTS];
-    size_t flip_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        Event event = events[i];
-        uint32_t slot = (uint32_t)(MAX(event.offset_us - opened, 0) * slots_per_us >> 32);
-        flips[flip_count] = event;
-        flip_count += cells_add(&cells, event.x, event.y_on & ~ON_BIT, event.y_on >> 15, slot);
-    }
-    rotors_add_flips(&core->rotors, &core->cells, flips, flip_count, start_us);
-}
-
-/* Takes up to one block of events, stopping at the first that lies past the open window. */
+/* Takes up to one block of events, stopping at the first that lies past the open window. An event
+ * from before the window counts as at its start. */
 static size_t take_block(Core *core, const Event *events, size_t count, int64_t start_us)
 {
-    int64_t closes = core->window.end_us - start_us, opened = closes - core->config.window_us;
-    size_t taken = 0;
-    while (taken < MIN(count, BLOCK_EVENTS) && events[taken].offset_us < closes)
-        taken++;
-
+    const Config *config = &core->config;
+    int64_t closes = core->window.end_us - start_us;
+    int64_t opened = MIN(closes - config->window_us, UINT32_MAX);
+    bool choosy = config->ignored_count || !config->keep_on || !config->keep_off ||
+                  config->region.left || config->region.top;
+    size_t taken = MIN(count, BLOCK_EVENTS), selected = taken;
+    bool inside = all_inside(config, events, taken, closes);
+    if (!inside) {
+        for (selected = 0; selected < taken && events[selected].offset_us < closes;)
+            selected++;
+        taken = selected;
+        inside = all_inside(config, events, taken, closes);
+    }
     Event kept[BLOCK_EVENTS];
-    size_t selected = taken;
-    if (!all_wanted(&core->config, events, taken)) {
-        selected = select_events(&core->config, events, taken, kept);
+    if (choosy || !inside) {
+        selected = select_events(config, events, taken, kept);
         events = kept;
     }
-    if (core->config.filter_noise)
-        gather_events(core, events, selected, opened, start_us);
-    else
+
+    if (config->filter_noise) {
+        Flip flips[BLOCK_EVENTS];
+        size_t flip_count = cells_add(&core->cells, events, selected, opened, flips);
+        rotors_add_flips(&core->rotors, &core->cells, flips, flip_count, start_us);
+    } else {
         group_events(core, events, selected, opened);
+    }
     core->window.received += (uint32_t)taken;
     core->window.selected += (uint32_t)selected;
     return taken;
@@ -155,7 +149,7 @@ static Detection detection_of(const Group *group, int window_us)
         .width = (float)(box.right - box.left + 1), .height = (float)(box.bottom - box.top + 1),
         .age_us = (float)(window_us - t),
         .events = group->events, .pixels = group->pixels, .flips = group->flips,
-         .crowd = MAX(group->crowd - 0.7f * MIN(group->pieces, 4), 0)};
+         .crowd = others_around(group)};
 }
 
 static void open_window_at(Core *core, int64_t t_us)
@@ -177,7 +171,7 @@ static void close_window(Core *core, Output *output)
     Detection *detections = output->detections + output->detection_count;
     for (int id = 0; id < groups->count; id++) {
         Group *group = &groups->all[id];
-        group->detection = NO_GROUP;
+        group->detection = group->parent == id ? NO_GROUP : groups->all[group->parent].detection;
         if (group->parent != id || group->events < (uint32_t)config->min_events || is_clutter(group))
             continue;
         group->detection = (uint16_t)window->detections;

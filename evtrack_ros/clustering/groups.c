@@ -22,9 +22,9 @@ void groups_init(Groups *groups, const Config *config, Arena *arena)
 /* The grid columns and rows that a box of pixels touches. */
 static Box grid_span(const Groups *groups, Box box)
 {
-    return (Box){groups->column_of[MAX(box.left, 0)], groups->row_of[MAX(box.top, 0)],
-                 groups->column_of[MIN(box.right, groups->width - 1)],
-                 groups->row_of[MIN(box.bottom, groups->height - 1)]};
+    int right = groups->width - 1, bottom = groups->height - 1;
+    return (Box){groups->column_of[CLAMP(box.left, 0, right)], groups->row_of[CLAMP(box.top, 0, bottom)],
+                 groups->column_of[CLAMP(box.right, 0, right)], groups->row_of[CLAMP(box.bottom, 0, bottom)]};
 }
 
 void grid_clear(Groups *groups)
@@ -108,7 +108,7 @@ static int oldest_within_radius(const Groups *groups, int x, int y)
     return NO_GROUP;
 }
 
-int groups_add(Groups *groups, const Group *sample, int x, int y)
+PER_EVENT int groups_add(Groups *groups, const Group *sample, int x, int y)
 {
     int id = oldest_within_radius(groups, x, y);
     if (id != NO_GROUP) {

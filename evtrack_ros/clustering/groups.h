@@ -12,7 +12,7 @@ typedef struct {
     double sum_t, sum_tt, sum_tx, sum_ty;
     Box box;
     uint32_t events, pixels, flips, periods;
-    uint16_t parent;    /* the group that it was merged into, or itself */
+    uint16_t parent;    /* the older group that it was merged into, or itself */
     uint16_t detection; /* its place in the window's output, or NO_GROUP */
     float pieces, crowd; /* how many pieces of clutter it would make, and how many others are near */
 } Group;

@@ -3,7 +3,9 @@
 #define TABLE_BITS 15
 #define TICK_US 4 /* 18 bits of these wrap after a second, far beyond any period */
 #define TICK_MASK 0x3FFFFu
-#define MAX_PERIODS 6144 /* in one window; more add nothing */
+#define MAX_PERIODS 6144 /* in one window */
+
+#define ENOUGH_PERIODS 192 /* of one detection */
 
 #define SHORTEST_PERIOD_US 600
 #define LONGEST_PERIOD_US 14000
@@ -17,10 +19,11 @@
 #define MAINS_STEP 3
 #define MAINS_LIMIT 48
 
-void rotors_init(Rotors *rotors, Arena *arena)
+void rotors_init(Rotors *rotors, const Config *config, Arena *arena)
 {
     rotors->last_flip = arena_take(arena, 1 << TABLE_BITS, sizeof(uint32_t));
     rotors->periods = arena_take(arena, MAX_PERIODS + 1, sizeof(Period));
+    rotors->beats = arena_take(arena, config->max_groups + 1, sizeof(Beat));
     rotors->count = 0;
 }
 
@@ -30,13 +33,14 @@ static bool is_mains_period(int period_us)
            (abs(period_us - 1000000 / 120) < MAINS_TOLERANCE_US);
 }
 
-void rotors_add_flips(Rotors *rotors, Cells *cells, const Event *flips, size_t count, int64_t start_us)
+PER_EVENT void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count, int64_t start_us)
 {
     int periods = rotors->count;
-    for (const Event *flip = flips; flip < flips + count; flip++) {
-        uint32_t x = flip->x, y = flip->y_on & ~ON_BIT;
+    uint32_t timed = rotors->timed, skip_mask = rotors->skip_mask;
+    for (const Flip *flip = flips; flip < flips + count; flip++) {
+        uint32_t x = flip->event.x, y = flip->event.y_on & ~ON_BIT;
         uint32_t hash = x * 0xC13FA9A9u + y * 0x91E10DA5u; /* spreads a patch of pixels evenly */
-        uint64_t t_us = (uint64_t)(start_us + flip->offset_us);
+        uint64_t t_us = (uint64_t)(start_us + flip->event.offset_us);
         uint32_t tick = (uint32_t)(t_us / TICK_US) & TICK_MASK;
         uint32_t *entry = &rotors->last_flip[hash >> (32 - TABLE_BITS)];
         uint32_t before = *entry, now = (hash << TABLE_BITS & ~TICK_MASK) | tick;
@@ -45,48 +49,62 @@ void rotors_add_flips(Rotors *rotors, Cells *cells, const Event *flips, size_t c
         int period_us = (int)((now - before) & TICK_MASK) * TICK_US;
         bool valid = ((now ^ before) <= TICK_MASK) & (period_us >= SHORTEST_PERIOD_US) &
                      (period_us <= LONGEST_PERIOD_US);
-        size_t index = cell_index(cells, x, y);
-        Cell *cell = &cells->all[index];
+        Cell *cell = &cells->all[flip->cell];
         int mains = cell->mains + valid * (is_mains_period(period_us) * 2 - 1) * MAINS_STEP;
-        cell->mains = (uint8_t)MIN(MAX(mains, 0), MAINS_LIMIT);
+        cell->mains = (uint8_t)CLAMP(mains, 0, MAINS_LIMIT);
         cell->flips++;
         cell->periods += valid & (cell->periods < UINT8_MAX);
-        rotors->periods[periods] = (Period){(uint32_t)index, (uint32_t)t_us, (uint16_t)period_us, NO_GROUP};
-        periods += valid & (periods < MAX_PERIODS);
+        rotors->periods[periods] = (Period){flip->cell, (uint32_t)t_us, (uint16_t)period_us, NO_GROUP};
+        timed += valid;
+        periods += valid & !(timed & skip_mask) & (periods < MAX_PERIODS);
     }
     rotors->count = periods;
+    rotors->timed = timed;
 }
-
-typedef struct {
-    float rate_per_us; /* the mean of 1 / period, which missed blades hardly move */
-    float phase_x, phase_y;
-} Beat;
 
 /* A cosine in eight steps. */
 static const float WAVE[8] = {1, 0.7071f, 0, -0.7071f, -1, -0.7071f, 0, 0.7071f};
 
-/* The beat says roughly where the period lies, and the mean of the periods near it is the estimate.
- * Synchrony is the squared length of their mean phase vector, less what chance gives. */
-void rotors_close(Rotors *rotors, const Cells *cells, Groups *groups, Detection *detections, int count)
+/* Keeping one in (mask + 1) of `count` leaves at most `room`. */
+static uint32_t skip_mask_for(uint32_t count, uint32_t room)
 {
-    Period *first = rotors->periods, *end = first + rotors->count;
-    Beat beats[count + 1];
-    memset(beats, 0, sizeof beats);
-    for (Period *period = first; period < end; period++) {
-        int group = cells->all[period->cell].group;
-        if (group != NO_GROUP)
-            period->detection = groups->all[groups_root(groups, group)].detection;
-        if (period->detection != NO_GROUP) {
-            detections[period->detection].periods++;
-            beats[period->detection].rate_per_us += 1.0f / period->period_us;
-        }
+    return count > room ? (2u << highest_bit(count / room)) - 1 : 0;
+}
+
+/* Keeps, of each detection's periods, an even sample of about ENOUGH_PERIODS at most. */
+static Period *take_samples(Rotors *rotors, const Cells *cells, const Groups *groups, Beat *beats, int count)
+{
+    for (int id = 0; id < groups->count; id++) {
+        const Group *group = &groups->all[id];
+        if (group->parent == id && group->detection != NO_GROUP)
+            beats[group->detection].skip_mask =
+                skip_mask_for(group->periods / (rotors->skip_mask + 1), ENOUGH_PERIODS);
+    }
+    beats[count].skip_mask = UINT32_MAX; /* for the periods of no detection */
+    Period *kept = rotors->periods;
+    for (int i = 0; i < rotors->count; i++) {
+        Period period = rotors->periods[i];
+        int group = cells->all[period.cell].group;
+        period.detection = (uint16_t)(group == NO_GROUP ? count : MIN(groups->all[group].detection, count));
+        *kept = period;
+        kept += !(++beats[period.detection].all & beats[period.detection].skip_mask);
+    }
+    return kept;
+}
+
+/* The rate says roughly where the period lies, and the mean of the periods near it is the estimate.
+ * Synchrony is the squared length of their mean phase vector, less what chance gives. */
+void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections, int count)
+{
+    Beat *beats = memset(rotors->beats, 0, (size_t)(count + 1) * sizeof(Beat));
+    const Period *first = rotors->periods, *end = take_samples(rotors, cells, groups, beats, count);
+    for (const Period *period = first; period < end; period++) {
+        beats[period->detection].sampled++;
+        beats[period->detection].rate_per_us += 1.0f / period->period_us;
     }
     for (int i = 0; i < count; i++)
-        beats[i].rate_per_us /= (float)MAX(detections[i].periods, 1);
+        beats[i].rate_per_us /= (float)MAX(beats[i].sampled, 1);
     for (const Period *period = first; period < end; period++) {
-        if (period->detection == NO_GROUP)
-            continue;
-        Detection *detection = &detections[period->detection];
         Beat *beat = &beats[period->detection];
         float ratio = period->period_us * beat->rate_per_us;
         if (ratio < STEADY_LOW || ratio > STEADY_HIGH)
@@ -94,14 +112,18 @@ void rotors_close(Rotors *rotors, const Cells *cells, Groups *groups, Detection 
         int step = (int)(8 * beat->rate_per_us * (float)(int32_t)(period->ended_us - first->ended_us));
         beat->phase_x += WAVE[step & 7];
         beat->phase_y += WAVE[(step + 6) & 7];
-        detection->steady_periods++;
-        detection->period_us += period->period_us;
+        beat->steady++;
+        beat->total_us += period->period_us;
     }
     for (int i = 0; i < count; i++) {
-        float n = (float)detections[i].steady_periods;
-        float length_squared = beats[i].phase_x * beats[i].phase_x + beats[i].phase_y * beats[i].phase_y;
-        detections[i].period_us /= MAX(n, 1);
+        const Beat *beat = &beats[i];
+        float n = (float)beat->steady;
+        float length_squared = beat->phase_x * beat->phase_x + beat->phase_y * beat->phase_y;
+        detections[i].periods = beat->all * (rotors->skip_mask + 1);
+        detections[i].steady_periods = beat->steady * detections[i].periods / MAX(beat->sampled, 1);
+        detections[i].period_us = (float)beat->total_us / MAX(n, 1);
         detections[i].synchrony = n > 1 ? (length_squared - n) / (n * (n - 1)) : 0;
     }
-    rotors->count = 0;
+    rotors->skip_mask = skip_mask_for(rotors->timed, MAX_PERIODS * 3 / 4);
+    rotors->count = rotors->timed = 0;
 }

@@ -14,17 +14,28 @@ typedef struct {
     uint16_t detection;
 } Period;
 
+/* Sums over a sample of one detection's periods. */
+typedef struct {
+    uint32_t all, sampled, steady, total_us;
+    uint32_t skip_mask;
+    float rate_per_us; /* the mean of 1 / period, which missed blades hardly move */
+    float phase_x, phase_y;
+} Beat;
+
 typedef struct {
     uint32_t *last_flip; /* a hash table: part of the pixel's hash, then the time */
     Period *periods;     /* of this window */
+    Beat *beats;         /* for each detection */
     int count;
+    uint32_t timed;     /* periods in this window, kept or not */
+    uint32_t skip_mask; /* thins them evenly when the window before had too many */
 } Rotors;
 
-void rotors_init(Rotors *rotors, Arena *arena);
-void rotors_add_flips(Rotors *rotors, Cells *cells, const Event *flips, size_t count, int64_t start_us);
+void rotors_init(Rotors *rotors, const Config *config, Arena *arena);
+void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count, int64_t start_us);
 
-/* Fills in the period fields of the window's detections. */
-void rotors_close(Rotors *rotors, const Cells *cells, Groups *groups, Detection *detections, int count);
+/* Fills in the period fields of the window's detections, which every group must point to. */
+void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections, int count);
 
 /* A lamp brightens and dims as a whole. A rotor that happens to turn at the mains rate covers one
  * pixel as it uncovers another, so ON and OFF come at once. */

@@ -6,9 +6,7 @@
 #define FLASH_SHARE 0.15f /* of all cells that light at once, likewise */
 #define BORDER 2 /* empty tiles around the maps */
 #define PIECE_PX 24
-#define SOLID_PX 12 /* lit pixels: two dim things of this many each are more likely two than one */
 #define NEIGHBOUR_WEIGHT 0.7f
-#define FORGOTTEN 1e-6f /* keeps the memory clear of denormal numbers, which are slow */
 #define CROWDED 5.0f  /* dim pieces nearby: neighbours are no longer taken for parts of one thing */
 #define THICKET 7.0f /* dim pieces nearby: no single one of them can be followed */
 
@@ -29,6 +27,12 @@ static bool is_spinning(const Group *group) { return group->periods * 8 >= group
 static bool is_vivid(const Group *group)
 {
     return is_spinning(group) || (group->pixels >= 8 && group->events * 2 >= group->pixels * 5);
+}
+
+/* Two dim things that are more than specks, and do not blink, are more likely two than one. */
+static bool is_solid(const Group *group)
+{
+    return group->pixels >= 20 && group->flips * 12 < group->pixels && !is_vivid(group);
 }
 
 bool is_clutter(const Group *group) { return group->crowd >= THICKET && !is_vivid(group); }
@@ -59,7 +63,7 @@ static int reach_of(const Scene *scene, const Group *group)
 static bool belong_together(const Scene *scene, const Group *a, const Group *b)
 {
     int reach = MIN(reach_of(scene, a), reach_of(scene, b));
-    if (MIN(a->pixels, b->pixels) >= SOLID_PX && !is_vivid(a) && !is_vivid(b))
+    if (is_solid(a) && is_solid(b))
         reach /= 3;
     if (gap_between(a->box, b->box) > reach)
         return false;
@@ -113,7 +117,7 @@ static int count_pieces(Scene *scene, Groups *groups)
         int column = (box.left + box.right) / 2 / TILE_PX, row = (box.top + box.bottom) / 2 / TILE_PX;
         float *pieces = &scene->pieces_now[(row + BORDER) * scene->columns + column + BORDER];
         spread += *pieces == 0;
-        group->pieces = is_vivid(group) ? 0.5f : MIN(MAX((float)size_of(box) / PIECE_PX, 1), 4);
+        group->pieces = is_vivid(group) ? 0.5f : CLAMP((float)size_of(box) / PIECE_PX, 1, MAX_PIECES);
         *pieces += group->pieces;
     }
     return spread;
@@ -130,8 +134,7 @@ static void map_crowds(Scene *scene, float weight)
 {
     float *now = scene->pieces_now, *usual = scene->pieces_usual, *crowd = scene->crowd;
     for (int tile = 0; tile < scene->count; tile++) {
-        usual[tile] += weight * (now[tile] - usual[tile]);
-        usual[tile] = usual[tile] < FORGOTTEN ? 0 : usual[tile];
+        usual[tile] = running_mean(usual[tile], now[tile], weight);
         crowd[tile] = MAX(usual[tile], 0.5f * now[tile]);
     }
     blur(crowd, now, scene->count, 1);
@@ -150,13 +153,13 @@ static float crowd_at(const Scene *scene, Box box)
            down * (lower[0] + across * (lower[1] - lower[0]));
 }
 
-void scene_merge(Scene *scene, Groups *groups, float lit_share)
+PER_EVENT void scene_merge(Scene *scene, Groups *groups, float lit_share)
 {
     float weight = mean_weight(scene->windows_seen++, scene->window_us, CLUTTER_MEMORY_US);
     merge_pairs(scene, groups, touch, false);
     float spread = (float)count_pieces(scene, groups);
-    scene->usual_spread += weight * (spread - scene->usual_spread);
-    scene->usual_lit_share += weight * (lit_share - scene->usual_lit_share);
+    scene->usual_spread = running_mean(scene->usual_spread, spread, weight);
+    scene->usual_lit_share = running_mean(scene->usual_lit_share, lit_share, weight);
     scene->disturbed = spread > 2 * scene->usual_spread + BUMP_TILES ||
                        lit_share > 2 * scene->usual_lit_share + FLASH_SHARE;
     map_crowds(scene, scene->disturbed ? 0 : weight);

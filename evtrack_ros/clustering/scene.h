@@ -5,6 +5,8 @@
 
 #include "cells.h"
 
+#define MAX_PIECES 4 /* that one group counts for */
+
 typedef struct {
     float *pieces_now, *pieces_usual; /* in each tile */
     float *crowd;                     /* in and around each tile */
@@ -17,5 +19,11 @@ typedef struct {
 void scene_init(Scene *scene, const Config *config, Arena *arena);
 void scene_merge(Scene *scene, Groups *groups, float lit_share);
 bool is_clutter(const Group *group);
+
+/* A group's crowd without its own pieces, of which about this share is found at its middle. */
+static inline float others_around(const Group *group)
+{
+    return MAX(group->crowd - 0.85f * MIN(group->pieces, MAX_PIECES), 0);
+}
 
 #endif

@@ -85,7 +85,7 @@ def load_settings(
 
 
 def read_settings_file(path: str | Path) -> dict[str, Any]:
-    """Read plain `name: value` lines, or a ROS parameter file with the sections of all its nodes."""
+    """Read plain `name: value` lines, or all the nodes' sections of a ROS parameter file."""
     return _flattened(read_yaml(path) or {}, path)
 
 

@@ -36,7 +36,8 @@ class ClusteringSettings(Group):
     )
     ignore_regions: tuple[int, ...] = setting(
         (),
-        f"Drop the events in up to {MAX_IGNORED} boxes: left, top, right, bottom of each, in one list.",
+        f"Drop the events in up to {MAX_IGNORED} boxes: left, top, right and bottom of each, "
+        "in one list.",
         unit="px",
         low=0,
         high=MAX_SENSOR_PX,
@@ -47,7 +48,8 @@ class ClusteringSettings(Group):
     )
     noise_sigmas: float = setting(
         4.2,
-        "How far above the measured noise a spot must be. Lower finds fainter targets and more specks.",
+        "How far above the measured noise a spot must be. "
+        "Lower finds fainter targets, and more specks.",
         low=0,
         high=20,
         live=True,
@@ -72,7 +74,8 @@ class ClusteringSettings(Group):
     )
     merge_gap_px: int = setting(
         12,
-        "Merge groups this near each other, and rotors up to their own width apart; drop foliage. 0: off.",
+        "Merge groups this near each other, and rotors up to their own width apart; "
+        "drop foliage. 0: off.",
         unit="px",
         low=0,
         high=500,

@@ -55,7 +55,8 @@ class TrackingSettings(Group):
     )
     min_travel_px: float = setting(
         12.0,
-        "How far a candidate without rotors must travel in open sky; more among clutter. 0: confirm everything.",
+        "How far a candidate without rotors must travel in open sky; more among clutter. "
+        "0: confirm everything.",
         unit="px",
         low=0,
         high=1000,
@@ -70,11 +71,17 @@ class TrackingSettings(Group):
         live=True,
     )
     candidate_coast_us: int = setting(
-        40_000, "The same for a candidate.", unit="us", low=0, high=LONGEST_US, live=True
+        40_000,
+        "The same for a new candidate; an old one gets longer.",
+        unit="us",
+        low=0,
+        high=LONGEST_US,
+        live=True,
     )
     primary_hold_us: int = setting(
         1_000_000,
-        "How long a rival must be clearly stronger to become primary. 0: the strongest of each window.",
+        "How long a rival must be clearly stronger to become primary. "
+        "0: the strongest of each window.",
         unit="us",
         low=0,
         high=3_600_000_000,

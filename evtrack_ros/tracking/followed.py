@@ -14,8 +14,9 @@ from evtrack_ros.tracking.rotor import RotorEvidence
 from evtrack_ros.tracking.shape import Shape
 from evtrack_ros.tracks import Track
 
-REMEMBERED = 60  # measurements: enough to look back past an object's slide behind a wall
-CRUISE = 15  # measurements over which the velocity to coast with is taken
+REMEMBERED = 120  # measurements: enough to look back past an object's slide behind a wall
+RECENT = 45  # measurements over which its path is judged
+CRUISE = 20  # measurements over which the velocity to coast with is taken
 WHOLE_SHARE = 0.85  # of its usual pixels
 
 
@@ -49,8 +50,8 @@ class Followed:
 
     def goes_steadily(self) -> bool:
         """Whether each third of its recent path took it a fair part of the way."""
-        last = len(self._sightings) - 1
-        points = [self._sightings[last * third // 3].position for third in range(4)]
+        span = min(len(self._sightings) - 1, RECENT)
+        points = [self._sightings[-1 - span * third // 3].position for third in range(4)]
         way = points[-1] - points[0]
         steps = [after - before for before, after in pairwise(points)]
         return abs(way) > 2 * self.misfit_px and all((step / way).real > 0.15 for step in steps)
@@ -68,13 +69,16 @@ class Followed:
     def measure_box(self, seen: Detection, t_us: int, window_us: int) -> None:
         """Take a detection that may show only a part of the object, or more than it."""
         residual, doubt, hits = self.residual(seen), 0.0, self.life.hits
+        by_chance = self.shape.size**2 / (
+            40 * max(seen.events, 1)
+        )  # where a few events happen to fall
         if self.life.id:
             smear_px = abs(self.motion.velocity) * window_us * 1e-6
             residual, doubt = self.shape.discounted(residual, seen, smear_px)
         elif hits > 1:
             self.misfit_px += (abs(residual) - self.misfit_px) / min(hits - 1, 10)
         self.shape.learn(seen, hits)
-        self._take(seen, residual, doubt, t_us, window_us)
+        self._take(seen, residual, doubt + by_chance, t_us, window_us)
         self.farthest_px = max(self.farthest_px, abs(self.travel))
         self._sightings.append(_Sighting(t_us, self.motion.position, seen))
 
@@ -87,11 +91,11 @@ class Followed:
         self._correct(residual, age_us, 4 + (self.shape.size / 6) ** 2, t_us)
 
     def cruise(self, t_us: int) -> None:
-        """Go on as it flew when last seen whole: the last glimpses of a vanishing object mislead."""
+        """Go on as it flew when last seen whole: the last glimpses of an object mislead."""
         if self.cruising or len(self._sightings) <= CRUISE:
             return
         self.cruising, sightings = True, list(self._sightings)
-        usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 2 // 3]
+        usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 3 // 4]
         at = max(i for i, it in enumerate(sightings) if it.seen.pixels >= WHOLE_SHARE * usual)
         whole, before = sightings[at], sightings[max(at - CRUISE, 0)]
         if whole.t_us > before.t_us:

@@ -92,7 +92,9 @@ class Matching:
             if it.cruising and unlike < -2 * MAX_UNLIKE:
                 continue
             distance = abs(residual) / (shape.size / 2 + margin)
-            costs[row, column] = distance + abs(unlike) / 2 + it.rotor.mismatch(seen) + lost
+            resized = log((seen.width + seen.height + 4) / (shape.width + shape.height + 4))
+            looks = (abs(unlike) + abs(resized)) / 2 + it.rotor.mismatch(seen)
+            costs[row, column] = distance + looks + lost
 
     def _settle_rest(
         self, costs: Costs, matched: dict[int, int], followed: Sequence[Followed]

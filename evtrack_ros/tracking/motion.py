@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cmath import rect
+
 from evtrack_ros.settings.tracking import TrackingSettings
 
 # Measurement noise.
@@ -13,6 +15,7 @@ OUTLIER_SIGMAS = 4.0  # a residual counts for no more than this
 # Process noise.
 TURN_S = 0.5  # how long an acceleration lasts
 TURN_RADIUS_PX = 1000.0  # even a gentle curve is a large acceleration at speed
+HOVER_PX_S = 200.0  # slower than this, a heading means little
 LAG_WEIGHT = 0.25  # of a new residual
 LAG_BY_CHANCE = 0.5  # squared; a filter that keeps up is nearly always below it
 MANOEUVRE_GAIN, MANOEUVRE_KEPT = 5.0, 0.95  # how the noise rises with lag, and falls again
@@ -72,15 +75,23 @@ class Kalman(Motion):
     def predict(self, elapsed_s: float) -> None:
         """P = F P F' + Q, with F = [[1, t, 0], [0, 1, t], [0, 0, kept]]."""
         t, kept = elapsed_s, TURN_S / (TURN_S + elapsed_s)
-        self.position += (self.velocity + self._acceleration * (t / 2)) * t
-        self.velocity += self._acceleration * t
-        self._acceleration *= kept
+        speed_squared = abs(self.velocity) ** 2
+        turn = (
+            (self._acceleration * self.velocity.conjugate()).imag
+            * t
+            / (speed_squared + HOVER_PX_S**2)
+        )
+        half_turn = rect(1, turn / 2)  # in a curve the acceleration turns with the heading
+        gained = self._acceleration * half_turn * t
+        self.position += (self.velocity + gained / 2) * t
+        self.velocity += gained
+        self._acceleration *= kept * half_turn * half_turn
         pv, vv, pa, va, aa = self.covariance, self.velocity_variance, self._pa, self._va, self._aa
         self.position_variance += t * (2 * pv + t * vv)
         self.covariance = pv + t * (vv + pa + t * va)
         self.velocity_variance = vv + t * (2 * va + t * aa)
         self._pa, self._va = kept * (pa + t * va), kept * (va + t * aa)
-        turning = abs(self.velocity) ** 2 / TURN_RADIUS_PX
+        turning = speed_squared / TURN_RADIUS_PX
         usual = (self.settings.agility_px_s2**2 + turning**2) * (1 + self._manoeuvre)
         self._aa = kept * kept * aa + (1 - kept * kept) * min(usual, self._hardest)
         self._manoeuvre *= MANOEUVRE_KEPT

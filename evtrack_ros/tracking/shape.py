@@ -5,9 +5,9 @@ from __future__ import annotations
 from evtrack_ros.detections import Detection
 
 # Weights of a new detection. A thing is often seen in part, so its size is slow to shrink.
-GROW_WEIGHT, SHRINK_WEIGHT, USUAL_WEIGHT = 0.25, 0.04, 0.1
+GROW_WEIGHT, SHRINK_WEIGHT, USUAL_WEIGHT = 0.25, 0.07, 0.1
 FLUTTER_WEIGHT = 0.03
-WHOLE_TOLERANCE = 0.12  # with its usual events to within this share, it is whole and alone
+STREAK_PX = 3.0  # flying farther in a window, it draws a streak whose box turns with its heading
 SETTLED_HITS, SWOLLEN_SHARE = 20, 0.05  # a settled shape believes this much of a sudden swelling
 STILL_FLUTTER_PX = 2.0  # the pixel grid alone makes a box waver this much
 
@@ -52,8 +52,7 @@ class Shape:
         slack_x, slack_y = abs(seen.width - self.width) / 2, abs(seen.height - self.height) / 2
         slack = max(slack_x, slack_y)
         doubt = (max(self.flutter - STILL_FLUTTER_PX - 0.03 * self.size, 0) / 2) ** 2
-        whole = abs(seen.events - self.events) < WHOLE_TOLERANCE * self.events
-        if whole or slack < STILL_FLUTTER_PX + 1.2 * self.flutter + smear_px / 2:
+        if slack < STILL_FLUTTER_PX + 1.2 * self.flutter + 2 * max(smear_px - STREAK_PX, 0):
             return residual, doubt
         x, y = residual.real, residual.imag
         explained = complex(min(max(x, -slack_x), slack_x), min(max(y, -slack_y), slack_y))

@@ -119,10 +119,7 @@ class Tracker:
             for it in self._candidates
             if it.life.measured_us == t_us
             and it.life.hits >= settings.confirm_hits
-            and (
-                not settings.min_travel_px
-                or validation.is_object(it, settings, frame.window_us, settled)
-            )
+            and (not settings.min_travel_px or validation.is_object(it, settings, frame, settled))
         ]
         for it in sorted(ready, key=lambda it: -it.shape.events):
             if settings.use_extents and (earlier := identity.predecessor(it, self._tracks, t_us)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from evtrack_ros.detections import Detection
+from evtrack_ros.detections import Detection, DetectionFrame
 from evtrack_ros.settings.tracking import TrackingSettings
 from evtrack_ros.tracking.followed import Followed
 from evtrack_ros.tracking.rotor import is_beating
@@ -10,10 +10,12 @@ from evtrack_ros.tracking.rotor import is_beating
 OPEN_SKY, FOLIAGE = 1.0, 4.0  # crowds
 MIN_HITS, MIN_EVENTS = 5, 25  # for a candidate without rotors
 CLEAR_EVENTS_PER_S = 10_000  # a target this bright need travel only half as far
+EDGE_ASPECT = 4  # so thin a thing may be a trembling edge, along which events wander
+RIM_PX = 8  # at the picture's rim there is no telling what a thing is part of
 SWAY_PX = 36.0  # the farthest that a leaf goes
 RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a streak falls faster than this, and is thinner
 BLINKING_US = 150_000
-GLIMMER_US, GLIMMER_EVENTS_PER_S = 250_000, 400
+GLIMMER_US, GLIMMER_EVENTS_PER_S, GLIMMER_PX = 250_000, 400, 8
 
 
 def may_start(seen: Detection, settled: bool) -> bool:
@@ -21,17 +23,20 @@ def may_start(seen: Detection, settled: bool) -> bool:
     return (settled and seen.crowd < FOLIAGE) or is_beating(seen)
 
 
-def is_object(it: Followed, settings: TrackingSettings, window_us: int, settled: bool) -> bool:
+def is_object(
+    it: Followed, settings: TrackingSettings, frame: DetectionFrame, settled: bool
+) -> bool:
     """Whether a candidate has shown rotors, blinks in open sky, or is going somewhere."""
     if it.rotor.is_drone:
         return True
-    life, shape = it.life, it.shape
+    life, shape, window_us, at = it.life, it.shape, frame.window_us, it.motion.position
     if (
         not settled
         or life.hits < MIN_HITS
         or life.hits * shape.events < MIN_EVENTS
         or life.hits * window_us < 0.4 * life.seen_for_us
         or shape.crowd > FOLIAGE
+        or min(at.real, at.imag, frame.width - at.real, frame.height - at.imag) < RIM_PX
         or it.rotor.is_lamp
         or (settings.ignore_rain and _is_rain(it, window_us))
     ):
@@ -65,24 +70,21 @@ def _blinks(it: Followed) -> bool:
 
 
 def _glimmers(it: Followed, window_us: int) -> bool:
-    """A distant drone that comes head-on is a few events that keep to one spot of empty sky."""
-    dim = it.shape.events * 1e6 < GLIMMER_EVENTS_PER_S * window_us
-    return (
-        it.life.hits * window_us >= GLIMMER_US
-        and (dim or it.rotor.flips > it.shape.events / 2)
-        and it.shape.crowd < OPEN_SKY / 3
-        and it.shape.size > 2
-        and it.farthest_px < 6 + it.shape.size / 2
-    )
+    """A sparse or distant drone that comes head-on is a few events alone in an empty sky."""
+    shape = it.shape
+    if it.life.hits * window_us < GLIMMER_US or shape.crowd > OPEN_SKY / 2 or shape.size <= 2:
+        return False
+    dim = shape.events * 1e6 < GLIMMER_EVENTS_PER_S * window_us
+    still = max(shape.size, it.farthest_px) < GLIMMER_PX
+    return (dim and still) or (it.rotor.flips > 3 + shape.events / 2 and not it.rotor.flickers)
 
 
 def _travels(it: Followed, min_travel_px: float, window_us: int) -> bool:
     shape, travel_px = it.shape, abs(it.travel)
     if shape.events * 1e6 > CLEAR_EVENTS_PER_S * window_us:
         min_travel_px /= 2
-    else:  # events wander along a trembling edge
-        along_px = shape.width if abs(it.travel.real) > abs(it.travel.imag) else shape.height
-        min_travel_px = max(min_travel_px, along_px / 2)
+    elif shape.size > EDGE_ASPECT * min(shape.width, shape.height):
+        min_travel_px = max(min_travel_px, shape.size)
     leafy = 1.0 if it.swaying_id else min(max(shape.crowd - OPEN_SKY / 2, 0) / 2, 1)
     growth_px = max(abs(shape.width - it.first.width), abs(shape.height - it.first.height))
     needed_px = min_travel_px + leafy * max(SWAY_PX - min_travel_px, 0) + growth_px / 3

@@ -1,0 +1,130 @@
+"""`evtrack track` and the Python API, as users call them."""
+
+import csv
+import resource
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from evtrack_ros import EventBatch, EvtrackError, track
+from evtrack_ros.cli import main
+
+COMMAND = [sys.executable, "-m", "evtrack_ros", "track"]
+
+
+@pytest.fixture(scope="module")
+def flight(tmp_path_factory):
+    path = tmp_path_factory.mktemp("flight") / "flight.raw"
+    assert main(["simulate", "clutter:1:1.5", "--output", str(path)]) == 0
+    return path
+
+
+@pytest.fixture
+def table_of(tmp_path):
+    def run(source, *options):
+        assert main(["track", str(source), "--output", str(tmp_path / "t.csv"), *options]) == 0
+        return (tmp_path / "t.csv").read_text().splitlines()
+
+    return run
+
+
+def test_the_table_has_its_columns_and_the_rows_of_the_api(flight, table_of, capsys):
+    lines = table_of(flight)
+    assert lines[0].startswith("t_us,id,x,y,vx,vy,width,height,label,primary,rotor_hz,")
+    expected = [(f.t_us, t.id, round(t.x, 2), t.label) for f in track(flight) for t in f.tracks]
+    written = [
+        (int(r["t_us"]), int(r["id"]), float(r["x"]), r["label"]) for r in csv.DictReader(lines)
+    ]
+    assert written == expected != []
+    assert "1 labelled drone" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("profile", ["default", "baseline"])
+def test_the_batch_size_changes_nothing(flight, table_of, profile):
+    usual = table_of(flight, "--profile", profile)
+    assert table_of(flight, "--profile", profile, "--set", "batch_events=333") == usual
+
+
+@pytest.mark.parametrize("share", [0.3, 0.71])
+def test_cutting_a_recording_short_changes_no_earlier_row(flight, table_of, tmp_path, share):
+    data = flight.read_bytes()
+    (tmp_path / "cut.raw").write_bytes(data[: int(len(data) * share)])
+    cut, whole = table_of(tmp_path / "cut.raw"), table_of(flight)
+    unfinished = cut[-1].partition(",")[0]
+    earlier = [line for line in cut if not line.startswith(f"{unfinished},")]
+    assert len(earlier) > 20
+    assert earlier == whole[: len(earlier)]
+
+
+def test_a_field_of_view_gives_angles(flight, table_of):
+    row = next(csv.DictReader(table_of(flight, "--fov", "90")))
+    assert (float(row["azimuth_deg"]) > 0) == (float(row["x"]) > 319.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--profile", "quick"], "unknown profile 'quick'"),
+        (["--set", "windw_us=5"], "did you mean window_us?"),
+        (["--set", "window_us=-5"], "window_us must be from 100 to 1000000 us"),
+        (["--set", "gate_px=.nan"], "gate_px must be from"),
+        (["--params", "absent.yaml"], "cannot read absent.yaml"),
+        (["--calibration", "absent.yaml"], "absent.yaml"),
+        (["--report", "t.csv"], "already an input or an output"),
+        (["--report", "absent/report.html"], "cannot write absent/report.html"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_touches_no_file(
+    flight, tmp_path, monkeypatch, capsys, options, cause
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("earlier")
+    assert main(["track", str(flight), "--output", "t.csv", *options]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("t.csv", "earlier")]
+
+
+def test_the_source_is_never_overwritten(flight):
+    before = flight.read_bytes()
+    assert main(["track", str(flight), "--output", str(flight)]) == 1
+    assert flight.read_bytes() == before
+
+
+def test_a_full_disk_keeps_the_old_table_and_says_where_the_rows_are(flight, tmp_path):
+    (tmp_path / "t.csv").write_text("earlier")
+    result = subprocess.run(
+        [*COMMAND, flight, "--output", tmp_path / "t.csv"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+    )
+    (partial,) = tmp_path.glob("t.partial-*.csv")
+    assert (result.returncode, (tmp_path / "t.csv").read_text()) == (1, "earlier")
+    assert str(partial) in result.stderr
+    assert all(row["utc"] == "" for row in csv.DictReader(partial.read_text().splitlines()))
+
+
+def test_ctrl_c_leaves_a_whole_table(tmp_path):
+    process = subprocess.Popen(
+        [*COMMAND, "sim:clean:0:600", "--output", tmp_path / "t.csv"], stderr=subprocess.PIPE
+    )
+    while process.poll() is None and not any(path.stat().st_size for path in tmp_path.iterdir()):
+        time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+    rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
+    assert rows
+    assert all(row["utc"] == "" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("t_us", "x", "cause"),
+    [([0.5], [1], "whole microseconds"), ([1], [64], "outside"), ([1, 2], [1], "one length")],
+)
+def test_arrays_that_are_not_events_are_refused(t_us, x, cause):
+    with pytest.raises(EvtrackError, match=cause):
+        EventBatch.from_arrays(t_us, x, x, x, width=64, height=64)
