@@ -70,7 +70,7 @@ class Arrival(NamedTuple):
 @cache
 def flight(mev_s: float, packets_per_s: int) -> Flight:
     """A simulated drone over a noisy sensor, with uniform noise added to reach the rate."""
-    scene, random = inputs.simulated("sparse"), np.random.default_rng(0)
+    scene, random = inputs.simulated("noisy", 2), np.random.default_rng(0)
     packet_us, (width, height), packets = 1_000_000 // packets_per_s, scene.size, []
     for start_us in range(0, LAP_US, packet_us):
         first, end = np.searchsorted(scene.events["t"], np.uint64([start_us, start_us + packet_us]))

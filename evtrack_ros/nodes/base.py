@@ -25,7 +25,8 @@ from evtrack_ros.settings import Settings
 
 DIAGNOSTICS_PERIOD_S = 1.0
 POLL_S = 0.02  # between looks at the ROS graph
-FLUSH_S = 1.0  # how long subscribers get to acknowledge the last messages
+# How long subscribers get to acknowledge the last messages: at the stream's end, and at Ctrl-C.
+FLUSH_S, HASTY_FLUSH_S = 5.0, 0.5
 JOIN_S = 2.0  # a thread that is stuck in a device's library does not hold up the exit
 
 
@@ -49,6 +50,7 @@ class StageNode(Node):  # type: ignore[misc]
         self._unstarted: list[Callable[[], None]] | None = []
         self._outputs: list[Publisher] = []
         self._health = Health()
+        self._latency_ns: int | None = None
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.add_on_set_parameters_callback(self._change)
         self.every(DIAGNOSTICS_PERIOD_S, self._report)
@@ -67,6 +69,10 @@ class StageNode(Node):  # type: ignore[misc]
         )
         self._outputs.append(publisher)
         return publisher
+
+    def note_latency(self, stamp_ns: int) -> None:
+        """Note that the node has just finished with data of this stamp."""
+        self._latency_ns = self.get_clock().now().nanoseconds - stamp_ns
 
     def spawn(self, work: Callable[[], None]) -> None:
         """Run `work` on a thread, from `start` on. It must return once `stopping` is set."""
@@ -111,7 +117,7 @@ class StageNode(Node):  # type: ignore[misc]
             for work in waiting or ():
                 self.spawn(work)
 
-    def finish(self, error: Exception | None = None) -> None:
+    def finish(self, error: BaseException | None = None) -> None:
         """Say that the work has ended, or failed. The first call counts."""
         with suppress(InvalidStateError):
             if error:
@@ -126,7 +132,7 @@ class StageNode(Node):  # type: ignore[misc]
         self.stopping.set()
         for thread in self._threads:
             thread.join(JOIN_S)
-        deadline_s = time.monotonic() + FLUSH_S
+        deadline_s = time.monotonic() + (FLUSH_S if self.finished.done() else HASTY_FLUSH_S)
         for publisher in self._outputs if self.context.ok() else ():
             publisher.wait_for_all_acked(Duration(seconds=max(0, deadline_s - time.monotonic())))
 
@@ -153,6 +159,8 @@ class StageNode(Node):  # type: ignore[misc]
         if not now.nanoseconds:
             health.warn("use_sim_time is set, but there is no /clock")
         self.diagnose(health)
+        if self._latency_ns is not None:
+            health.values["latency_ms"] = round(self._latency_ns / 1e6, 1)
         for warning in health.warnings:
             if warning not in logged:
                 self.get_logger().warning(warning)

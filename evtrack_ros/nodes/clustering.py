@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -103,12 +102,9 @@ class ClusteringNode(StageNode):
         if self._detections.get_subscription_count():
             self._detections.publish(messages.encode_detections(frame, origin, self._sequence))
         self._sequence += 1
+        self.note_latency(origin.stamp_ns)
 
 
 def main() -> int:
     """Run the node until it is stopped."""
     return run(lambda: [ClusteringNode()])
-
-
-if __name__ == "__main__":
-    sys.exit(main())

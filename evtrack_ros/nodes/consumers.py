@@ -16,7 +16,8 @@ from evtrack_ros.nodes.packed import PackedCodec
 
 TOPICS = ("events", "detections", "tracks", "target/status", "target/bearing", "target/pose")
 NOT_USERS = {"driver", "clustering", "tracker", "_NODE_NAME_UNKNOWN_"}
-STAGES_START_S = 5.0  # stages that were started together come up within this of each other
+STAGES_START_S = 10.0  # stages that were started together find each other within this
+NAMED_PATIENCE_S = 2.0  # for further subscribers, while one from `wait_for` is kept waiting
 SETTLE_S = 0.3  # for the other subscriptions of a process of which one has been seen
 MAX_LEAD_US = 1_500_000  # how far the driver may be ahead of the tracker
 STALL_S = 1.5  # a tracker that is silent for this long is no longer waited for
@@ -35,7 +36,7 @@ def await_consumers(node: StageNode, *, live: bool, composed: bool) -> None:
     elif live:
         return
     elif not composed:
-        node.wait_until(lambda: node.count_subscribers("events"), math.inf)
+        node.wait_until(lambda: node.count_subscribers(node.resolve_topic_name("events")), math.inf)
         node.wait_until(lambda: _has_later_stages(node), STAGES_START_S)
     if not live:
         _await_user(node)
@@ -61,14 +62,16 @@ def _missing(node: StageNode) -> set[str]:
 
 
 def _has_later_stages(node: StageNode) -> bool:
-    return bool(node.count_subscribers("detections") and node.count_publishers("tracks"))
+    detections, tracks = map(node.resolve_topic_name, ("detections", "tracks"))
+    return bool(node.count_subscribers(detections) and node.count_publishers(tracks))
 
 
 def _await_user(node: StageNode) -> None:
     """A subscriber that was there before this node is found within moments of the node's start."""
-    known = NOT_USERS.union(node.settings.replay.wait_for)
-    left_s = node.created_s + qos.DISCOVERY_S - time.monotonic()
-    node.wait_until(lambda: _subscribers(node) - known, left_s)
+    named = set(node.settings.replay.wait_for) - NOT_USERS
+    patience_s = NAMED_PATIENCE_S if named else qos.DISCOVERY_S
+    left_s = node.created_s + patience_s - time.monotonic()
+    node.wait_until(lambda: _subscribers(node) - NOT_USERS - named, left_s)
 
 
 class Progress:
@@ -88,7 +91,7 @@ class Progress:
     def begin(self, stamp_ns: int) -> None:
         """Note the stamp at which the recording begins."""
         self._reached_ns, self._ended = stamp_ns, False
-        self._seen = bool(self._node.count_publishers("tracks"))
+        self._seen = _has_later_stages(self._node)
         self._stalled_s = time.monotonic() + self._seen * (qos.DISCOVERY_S + STALL_S)
 
     def await_room(self, stamp_ns: int) -> bool:
@@ -100,6 +103,7 @@ class Progress:
 
     def await_end(self) -> None:
         """Wait until the tracker has published the end of the stream, or has stalled."""
+        self._stalled_s = max(self._stalled_s, time.monotonic() + self._seen * STALL_S)
         while not self._ended and self._await_move():
             pass
 

@@ -31,12 +31,12 @@ class Continuity:
             self._epoch = epoch
         else:
             old_sequence, old_epoch, old_end_us, ended = self._previous
-            restarted = ended or sequence <= old_sequence
+            restarted = ended or sequence < old_sequence
             jumped = end_us < old_end_us or start_us - old_end_us > MAX_GAP_US
             if restarted:
                 self.restarts += 1
             else:
-                self.missed += sequence - old_sequence - 1
+                self.missed += max(0, sequence - old_sequence - 1)
             if restarted or jumped or epoch != old_epoch:
                 self._epoch = (self._epoch + 1) % 2**32
         self._previous = sequence, epoch, end_us, last

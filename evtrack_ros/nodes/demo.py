@@ -8,10 +8,12 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import TextIO
 
 import yaml
+from ament_index_python import get_package_prefix
 from rclpy.serialization import deserialize_message
 
 import evtrack_ros.msg as msg
@@ -31,6 +33,7 @@ STAGES = ("driver", "clustering", "tracker")
 SHOW_PERIOD_US = 250_000
 SHOWN_TRACKS = 3
 WATCH_PERIOD_S = 0.2
+LAST_TRACKS_S = 20.0
 
 
 class DemoNode(StageNode):
@@ -41,7 +44,7 @@ class DemoNode(StageNode):
         super().__init__("demo", [], namespace=f"demo_{os.getpid()}")
         self._table = TrackTable(file)
         self._first_us: int | None = None
-        self._shown = -1
+        self._shown, self._driven_s = -1, time.monotonic()
         self._ids: set[int] = set()
         Inbox(self, msg.TrackArray, "tracks", self._receive, sheds=lambda: False)
         print(f"Tracking {source} through three nodes in {self.get_namespace()}", flush=True)
@@ -57,16 +60,21 @@ class DemoNode(StageNode):
             process.wait()
 
     def _launch(self, stage: str, source: str) -> subprocess.Popen[bytes]:
+        folder = Path(get_package_prefix("evtrack_ros"), "lib", "evtrack_ros")
         quoted = yaml.safe_dump(source, default_style='"', width=math.inf, allow_unicode=True)
-        command = [sys.executable, "-m", f"evtrack_ros.nodes.{stage}", "--ros-args"]
+        command = [sys.executable, f"{folder}/{stage}_node", "--ros-args"]
         command += ["-r", f"__ns:={self.get_namespace()}", "-p", f"source:={quoted.strip()}"]
         command += ["-p", "wait_for:=[clustering, tracker, demo]", "-p", "wait_timeout_s:=120"]
-        return subprocess.Popen([*command, "--log-level", "error"])
+        return subprocess.Popen([*command, "--log-level", "error", "--log-level", "evtrack:=warn"])
 
     def _watch(self) -> None:
         for stage, process in self._processes.items():
             if process.poll():
                 raise EvtrackError(f"the {stage} node stopped with status {process.returncode}")
+        if self._processes["driver"].returncode is None:
+            self._driven_s = time.monotonic()
+        elif time.monotonic() - self._driven_s > LAST_TRACKS_S:
+            raise EvtrackError("the driver has ended, but the last tracks never came")
 
     def _receive(self, data: bytes) -> None:
         frame, _ = messages.track_frame(deserialize_message(data, msg.TrackArray))

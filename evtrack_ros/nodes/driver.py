@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from typing import Any
 
@@ -115,6 +114,7 @@ class DriverNode(StageNode):
         self._event_count += len(batch.events)
         if self._sink:
             self._sink(batch, origin)
+        self.note_latency(origin.stamp_ns)
 
     def _publish(self, batch: EventBatch, origin: Origin) -> None:
         self._events.publish(messages.encode_batch(batch, origin, self._sequence))
@@ -124,7 +124,3 @@ class DriverNode(StageNode):
 def main() -> int:
     """Run the node until its source ends or it is stopped."""
     return run(lambda: [DriverNode()])
-
-
-if __name__ == "__main__":
-    sys.exit(main())

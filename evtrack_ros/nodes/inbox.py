@@ -127,9 +127,10 @@ class Inbox:
             with node.lock:
                 if self._closed or node.stopping.is_set():
                     return
-                if index and time.monotonic() > overdue_s and self._sheds():
-                    self.shed += len(messages) - index
-                    return
+                # The newest always counts: it may be the last for a while, or end the stream.
+                if 0 < index < len(messages) - 1 and time.monotonic() > overdue_s and self._sheds():
+                    self.shed += 1
+                    continue
                 try:
                     self._handle(data)
                 except EvtrackError as error:

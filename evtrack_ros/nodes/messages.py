@@ -16,7 +16,6 @@ from evtrack_ros.errors import EvtrackError
 from evtrack_ros.events import (
     EVENT,
     MAX_BATCH_EVENTS,
-    MAX_BATCH_SPAN_US,
     MAX_SENSOR_PX,
     MAX_TIME_US,
     EventBatch,
@@ -25,6 +24,7 @@ from evtrack_ros.nodes.packed import PackedCodec
 from evtrack_ros.tracks import Bearing, Track, TrackFrame, Vector
 
 NS_PER_S = 1_000_000_000
+MAX_SPAN_US = 120_000_000  # every window that a batch spans must be closed, so this bounds its cost
 MAX_WINDOW_US = 60_000_000
 
 BATCHES = PackedCodec(msg.EventBatch, np.dtype("u1"))
@@ -80,8 +80,8 @@ def decode_batch(data: bytes) -> tuple[EventBatch, Origin, int]:
         raise EvtrackError(f"its events must be 8 bytes each, and at most {MAX_BATCH_EVENTS}")
     batch = EventBatch(fields["events"].view(EVENT), **{it: fields[it] for it in BATCH_FIELDS})
     _check_sensor(batch.width, batch.height, batch.start_us)
-    if not 0 <= batch.end_us - batch.start_us <= MAX_BATCH_SPAN_US:
-        raise EvtrackError("its end_us must be from 0 to 71 minutes after its start_us")
+    if not 0 <= batch.end_us - batch.start_us <= MAX_SPAN_US:
+        raise EvtrackError("its end_us must be from 0 to 120 s after its start_us")
     if count and batch.events["offset_us"].max() > batch.end_us - batch.start_us:
         raise EvtrackError("it holds events from after its end_us")
     return batch, _origin(fields), fields["sequence"]

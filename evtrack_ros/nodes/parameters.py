@@ -43,11 +43,14 @@ def declare_settings(node: Node, overrides: Iterable[Parameter], groups: Iterabl
 
 def setting_values(parameters: Iterable[Parameter]) -> dict[str, Any]:
     """Return the values by name, without the parameters that belong to ROS itself."""
-    return {
-        it.name: list(it.value) if isinstance(it.value, MutableSequence) else it.value
-        for it in parameters
-        if it.name.partition(".")[0] not in ROS_PARAMETERS
-    }
+    return {it.name: _value(it) for it in parameters if it.name.split(".")[0] not in ROS_PARAMETERS}
+
+
+def _value(parameter: Parameter) -> Any:
+    if parameter.value is None:  # ROS cannot tell the type of `[]`, so it leaves it unset
+        return []
+    is_array = isinstance(parameter.value, MutableSequence)
+    return list(parameter.value) if is_array else parameter.value
 
 
 def _descriptor(setting: Setting) -> ParameterDescriptor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+from concurrent.futures import Future
 from contextlib import ExitStack
 from typing import Any
 
@@ -22,13 +22,15 @@ def compose(**node_options: Any) -> list[StageNode]:
         on_failure.callback(clustering.destroy_node)
         driver = DriverNode(clustering.process, **node_options)
         on_failure.pop_all()
+
+    def finish_with_driver(ended: Future[None]) -> None:
+        clustering.finish(ended.exception())
+        tracker.finish(ended.exception())
+
+    driver.finished.add_done_callback(finish_with_driver)
     return [driver, clustering, tracker]
 
 
 def main() -> int:
     """Run the nodes until the source ends or they are stopped."""
     return run(compose)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -4,7 +4,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 # Twenty seconds of 10 ms windows. Keep-last never blocks a publisher, whatever its subscribers do.
 DEPTH = 2000
-DISCOVERY_S = 2.5  # the longest that DDS has been seen to take to connect two processes
+# Two processes usually find each other at once. If Fast DDS misses the first announcement, it takes
+# the next one, 3 s later, and a heartbeat, up to 1 s after that.
+DISCOVERY_S = 5.0
 
 
 def reliable() -> QoSProfile:

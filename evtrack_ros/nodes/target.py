@@ -25,7 +25,7 @@ STATES = {
     "coasting": TargetStatus.COASTING,
     "lost": TargetStatus.LOST,
 }
-SILENCE_S = 0.5  # without tracks for this long the target is lost, and the status says so again
+SILENCE_S = 0.5  # tracks that are this late lose the target, and the status keeps saying so
 UNKNOWN_VARIANCE = 1e6  # how ROS says of an orientation or a velocity that it was not measured
 CHILD_FRAME = "target"
 
@@ -114,7 +114,9 @@ class TargetPublisher(Generic[T]):
         self._sequence += 1
 
     def _watch(self) -> None:
-        if time.monotonic() - self._heard_s > SILENCE_S:
+        settings = self._node.settings
+        period_us = max(settings.clustering.window_us, settings.tracking.publish_period_us)
+        if time.monotonic() - self._heard_s > SILENCE_S + period_us / 1e6:
             origin, t_us, epoch = self._latest
             now_ns = max(origin.stamp_ns, self._node.get_clock().now().nanoseconds)
             target = self.selector.update([], epoch)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from contextlib import suppress
 from typing import Any
@@ -46,7 +45,7 @@ class TrackerNode(StageNode):
             self._boxes = self.publisher(vision.Detection2DArray, "detections_2d")
             self._to_boxes = vision.detection_2d_array
         self._tracks = self.publisher(msg.TrackArray, "tracks")
-        self._sequence = self._windows = self._track_count = self._latency_ns = 0
+        self._sequence = self._windows = self._track_count = 0
         self._live = False
         self._published: tuple[int, int] | None = None
         self.start()
@@ -69,7 +68,6 @@ class TrackerNode(StageNode):
     def diagnose(self, health: Health) -> None:
         health.rate("windows_per_s", self._windows)
         health.values["tracks"] = self._track_count
-        health.values["latency_ms"] = round(self._latency_ns / 1e6, 1)
         self._optics.diagnose(health)
         if self._inbox:
             self._inbox.diagnose(health)
@@ -96,7 +94,7 @@ class TrackerNode(StageNode):
             self._publish_position(target, origin)
         if self._boxes and self._boxes.get_subscription_count():
             self._boxes.publish(self._to_boxes(frame.tracks, origin.header()))
-        self._latency_ns = self.get_clock().now().nanoseconds - origin.stamp_ns
+        self.note_latency(origin.stamp_ns)
 
     def _publish_position(self, target: Track, origin: Origin) -> None:
         finder, settings = self._optics.range_finder, self.settings
@@ -110,7 +108,3 @@ class TrackerNode(StageNode):
 def main() -> int:
     """Run the node until it is stopped."""
     return run(lambda: [TrackerNode()])
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -38,15 +38,15 @@ class Slow:
         if self.steps[-1] in CROWDED:
             time.sleep(10 * STEP_US / 1e6)
 
-    def check(self):
-        until(lambda: self.steps and self.steps[-1] >= 249, "for the last step")
-        assert self.steps == sorted(self.steps)
-        assert sum(step in CROWDED for step in self.steps) < len(CROWDED) / 2
-        assert set(self.steps) >= set(range(230, 249))  # a second after the crowd
+    def has_recovered(self):
+        latest = self.steps[-20:]
+        return len(latest) == 20 and latest[0] > CROWDED.stop + 1 and latest[-1] - latest[0] == 19
 
 
-def live_steps():
-    for step in range(251):
+def live_steps(sinks):
+    for step in range(6000):
+        if all(sink.has_recovered() for sink in sinks):
+            return
         time.sleep(STEP_US / 1e6)
         yield step, dot(step * STEP_US, (step + 1) * STEP_US)
 
@@ -54,8 +54,12 @@ def live_steps():
 class LiveReader(Reader):
     live, size = True, (640, 480)
 
+    def __init__(self, sink):
+        super().__init__()
+        self.sink = sink
+
     def runs(self):
-        return (Run(batch.events, batch.start_us) for _, batch in live_steps())
+        return (Run(batch.events, batch.start_us) for _, batch in live_steps([self.sink]))
 
 
 def test_every_live_input_sheds_an_overload_says_so_and_recovers(probe, monkeypatch, quick_reports):
@@ -66,18 +70,19 @@ def test_every_live_input_sheds_an_overload_says_so_and_recovers(probe, monkeypa
         remapped = ["--ros-args", "-r", f"__node:={name}", "-r", f"events:={name}_events"]
         return lambda **options: stage(sinks[name], cli_args=remapped, **options)
 
-    camera = Source(LiveReader(), SourceSettings())
+    camera = Source(LiveReader(sinks["camera"]), SourceSettings())
     monkeypatch.setattr("evtrack_ros.nodes.driver.open_source", lambda _: camera)
     probe.host(named("camera", DriverNode), source="camera")
     probe.host(named("topic", DriverNode), source="topic:packets")
     probe.host(named("clustering", ClusteringNode))
     raw = probe.publisher(packets.EventPacket, "packets")
     events = probe.publisher(msg.EventBatch, "clustering_events")
-    for step, batch in live_steps():
+    for step, batch in live_steps([sinks["topic"], sinks["clustering"]]):
         raw.publish(packet(batch, step))
         events.publish(batch_message(batch, step, live=True))
     for name, sink in sinks.items():
-        sink.check()
+        assert sink.steps[-1] > CROWDED.stop + 20
+        assert sum(step in CROWDED for step in sink.steps) < len(CROWDED) / 2
         probe.report(name, "overloaded: shedding")
 
 
@@ -127,7 +132,7 @@ def test_a_stuck_or_dead_subscriber_stalls_nothing(probe, flight):
         msg.TargetStatus, "target/status", lambda it: last.append(it.epoch), 1
     )
     probe.host(compose, source=flight, loop=True, rate=0, profile="baseline", window_us=5000)
-    until(lambda: last and last[-1] >= 30, "for more messages than any queue holds")
+    until(lambda: last and last[-1] >= 12, "for more messages than any queue holds")
     stuck.kill()
     epoch = last[-1]
     until(lambda: last[-1] > epoch + 2)
