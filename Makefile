@@ -18,12 +18,12 @@ demo:  ## track a simulated flight through the three nodes, or a recording with 
 	@$(RUN) scripts/demo "$$SOURCE"
 
 test:  ## run the tests; ARGS go to pytest
-	@$(RUN) --extra test pytest $(ARGS)
+	@$(RUN) --extra test python -m pytest $(ARGS)
 
 lint:  ## check the Python's style and types, and compile the C with warnings as errors
-	$(RUN) --extra dev ruff check
-	$(RUN) --extra dev ruff format --check
-	$(RUN) --extra dev mypy
+	$(RUN) --extra dev python -m ruff check
+	$(RUN) --extra dev python -m ruff format --check
+	$(RUN) --extra dev python -m mypy
 	for file in evtrack_ros/*/*.c; do \
 		$(CC) -std=c11 -O3 $(WARNINGS) -Ievtrack_ros -c $$file -o /dev/null || exit; done
 
