@@ -1,4 +1,4 @@
-# Which track the other target/* topics describe, and how far it can be relied on.
+# Which track the other target topics describe, and how far it can be relied on.
 
 # There is no target: none has been chosen yet, or the lock was released with nothing in view.
 uint8 NONE=0
@@ -6,7 +6,7 @@ uint8 NONE=0
 uint8 MEASURED=1
 # The target is hidden, and its position is predicted.
 uint8 COASTING=2
-# The target is gone, or the input has stopped. The other target/* topics are silent.
+# The target is gone, or the input has stopped. The other target topics are silent.
 uint8 LOST=3
 
 # The stamp is the ROS time of t_us, or the present when the input has stopped.

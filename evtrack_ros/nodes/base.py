@@ -61,11 +61,11 @@ class StageNode(Node):  # type: ignore[misc]
     def diagnose(self, health: Health) -> None:
         """Add this node's figures and warnings to its next report."""
 
-    def publisher(self, message_type: Any, topic: str) -> Publisher:
+    def publisher(self, message_type: Any, topic: str, depth: int | None = None) -> Publisher:
         """Make a publisher that every subscriber matches, and that is flushed at the end."""
         overrides = QoSOverridingOptions.with_default_policies()
         publisher = self.create_publisher(
-            message_type, topic, qos.reliable(), qos_overriding_options=overrides
+            message_type, topic, qos.reliable(depth), qos_overriding_options=overrides
         )
         self._outputs.append(publisher)
         return publisher

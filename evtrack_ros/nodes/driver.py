@@ -22,6 +22,9 @@ from evtrack_ros.nodes.slices import Slicer
 from evtrack_ros.nodes.topic_feed import TopicFeed
 from evtrack_ros.sources import open_source
 
+# Events kept for a subscriber that has not acknowledged them: more than the driver's lead over the
+# tracker, yet little memory when a subscriber is stuck.
+HISTORY_US = 2_000_000
 FAULTS = {
     "lost_packets": "packets are being lost",
     "malformed_packets": "dropping malformed packets",
@@ -38,7 +41,8 @@ class DriverNode(StageNode):
         self._sink = sink
         self._feed = self._open()
         self._live = not isinstance(self._feed, RecordingFeed)
-        self._events = self.publisher(msg.EventBatch, "events")
+        depth = HISTORY_US // self.settings.replay.message_period_us
+        self._events = self.publisher(msg.EventBatch, "events", depth)
         self._slicer: Slicer | None = None
         self._sequence = self._event_count = self._reported_count = 0
         self._busy_s = time.monotonic()

@@ -9,9 +9,9 @@ DEPTH = 2000
 DISCOVERY_S = 5.0
 
 
-def reliable() -> QoSProfile:
+def reliable(depth: int | None = None) -> QoSProfile:
     """For all that we publish, so that every subscriber matches, and for our own topics."""
-    return QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.RELIABLE)
+    return QoSProfile(depth=depth or DEPTH, reliability=ReliabilityPolicy.RELIABLE)
 
 
 def best_effort(depth: int = DEPTH) -> QoSProfile:

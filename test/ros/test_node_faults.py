@@ -34,7 +34,10 @@ class Slow:
         self.steps = []
 
     def __call__(self, data, _origin):
-        self.steps.append((getattr(data, "end_us", None) or data.t_us) // STEP_US)
+        is_batch = isinstance(data, EventBatch)
+        if not (len(data) if is_batch else data.counts.received):
+            return
+        self.steps.append((data.end_us if is_batch else data.t_us) // STEP_US)
         if self.steps[-1] in CROWDED:
             time.sleep(10 * STEP_US / 1e6)
 
@@ -48,7 +51,7 @@ def live_steps(sinks):
         if all(sink.has_recovered() for sink in sinks):
             return
         time.sleep(STEP_US / 1e6)
-        yield step, dot(step * STEP_US, (step + 1) * STEP_US)
+        yield step, dot(step * STEP_US, (step + 1) * STEP_US, vx=0)
 
 
 class LiveReader(Reader):
