@@ -41,7 +41,8 @@ class Pairing:
                 life = self._candidates.setdefault((a.key, b.key), Life(t_us, t_us, hits=0))
                 life.hit(t_us)
                 known = a.track.label == b.track.label == "drone"
-                if life.seen_for_us >= pairing_us * (1 if known else UNKNOWN_WAIT):
+                sure = known and not (a.crowded or b.crowded)
+                if life.seen_for_us >= pairing_us * (1 if sure else UNKNOWN_WAIT):
                     ripe.append((a, b, life))
             if ripe:  # the other cameras join these tracks next time, and so start no twins
                 break

@@ -16,6 +16,8 @@ from evtrack_ros.tracks import Bearing, Track, TrackFrame
 CENTRE_ERROR_PX, CENTRE_ERROR_SIZES = 0.15, 0.01
 RATE_ERROR_PX_S = 3.0
 MAX_ASPECT = 2.5
+CROWDED_REACH = 1.5  # boxes that touch when enlarged this much are crowded
+CROWDED_ERROR_SIZES, CROWDED_RATE_ERROR_SIZES_S = 0.7, 4.0  # large, because such errors last
 FINEST_PIXEL_RAD, COARSEST_PIXEL_RAD = 1e-7, 0.1
 LARGEST = 1e15  # no tracker means a number beyond this
 LEAST_PARALLAX_RAD = 0.002  # lines nearer to parallel give no range
@@ -37,6 +39,7 @@ class Sighting(NamedTuple):
     across: Floats  # two unit rows across the direction: to the picture's right, and down
     variances: Floats  # along each of them: first of the direction, then of its turning
     clock_variance: float  # of the instant, in s^2
+    crowded: bool  # its box touches another, so the camera may have mixed the two
 
     @classmethod
     def of(
@@ -62,8 +65,20 @@ class Sighting(NamedTuple):
         speed_px_s, speed_rad_s = math.hypot(track.vx, track.vy), math.hypot(*turning)
         pixel = speed_rad_s / speed_px_s if speed_px_s and speed_rad_s else 1 / frame.width
         pixel = min(max(pixel, FINEST_PIXEL_RAD), COARSEST_PIXEL_RAD)
-        origin, variances = np.array(camera.position), _variances_px(track) * pixel**2
-        return cls(key, track, origin, direction, turning, pixel, across, variances, clock_variance)
+        crowded = any(_touching(track, other) for other in frame.tracks if other.id != track.id)
+        origin, variances = np.array(camera.position), _variances_px(track, crowded) * pixel**2
+        return cls(
+            key,
+            track,
+            origin,
+            direction,
+            turning,
+            pixel,
+            across,
+            variances,
+            clock_variance,
+            crowded,
+        )
 
     def variances_along(self, normal: Floats) -> Floats:
         """The variances of the direction's product with a vector across it, and of its rate."""
@@ -112,11 +127,21 @@ def meet(a: Sighting, b: Sighting, aim_error_px: float) -> Meeting | None:
     return Meeting(point, miss, miss_variance, sweep, cost)
 
 
-def _variances_px(track: Track) -> Floats:
+def _touching(a: Track, b: Track) -> bool:
+    return (
+        abs(a.x - b.x) < CROWDED_REACH * (a.width + b.width) / 2
+        and abs(a.y - b.y) < CROWDED_REACH * (a.height + b.height) / 2
+    )
+
+
+def _variances_px(track: Track, crowded: bool) -> Floats:
     """Rows for position and velocity, columns for x and y. A wide thing is vaguer sideways."""
     centre = CENTRE_ERROR_PX**2 + (CENTRE_ERROR_SIZES * track.width) ** 2
     position = max(track.position_variance, 0) + centre
     velocity = max(track.velocity_variance, 0) + RATE_ERROR_PX_S**2
+    if crowded:
+        position += (CROWDED_ERROR_SIZES * track.height) ** 2
+        velocity += (CROWDED_RATE_ERROR_SIZES_S * track.height) ** 2
     aspect = min(max(track.width / max(track.height, 1), 1), MAX_ASPECT)
     return np.array([[position * aspect**2, position], [velocity * aspect**2, velocity]])
 

@@ -18,16 +18,18 @@ from evtrack_ros.tracking.primary import Contender, PrimaryChooser
 
 CORRELATION_S = 0.1  # a camera's errors are alike for this long, so it has news only this often
 JOIN_GATE, KEEP_GATE = 20.0, 60.0  # chi-squared, to link a camera's track and to stay linked
+LOYALTY = 4.0  # in a crowd, another camera track must fit this much better than the linked one
 ORPHAN_US = 300_000  # a track that every camera has let go is ended after this
 PRIMARY_HOLD_US = 1_000_000
 
 
-@dataclass
+@dataclass(eq=False)
 class _Object:
     life: Life
     motion: Motion
     links: dict[int, SightingKey]  # by camera
     linked_us: int
+    clear_us: int  # when two cameras last saw it apart from other objects
     latest: list[Sighting]  # the last that measured it
     now: list[Sighting] = field(default_factory=list)
 
@@ -68,6 +70,9 @@ class Tracker3D:
             it.now = []
         self._t_us, self.meetings = t_us, []
         free = [it for camera, seen in views.items() for it in self._link(camera, seen)]
+        # A track that has only one view left may have drifted in range, so that view is on offer.
+        free += [it.now[0] for it in self._objects if len(it.now) == 1]
+        free.sort(key=lambda it: it.camera)
         for a, b, life in self.pairing.update(
             free, t_us, settings.pairing_us, settings.aim_error_px
         ):
@@ -82,25 +87,32 @@ class Tracker3D:
 
     def _link(self, camera: int, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Match one camera's sightings to the tracks, update these, and return the others."""
-        by_key = {it.key: it for it in sightings}
-        single = []
+        free = {it.key: it for it in sightings}
+        single, before = [], {}
         for it in self._objects:
-            own = by_key.get(it.links.pop(camera)) if camera in it.links else None
-            if own and (own.track.coasting or self._cost(it, own) < KEEP_GATE):
-                self._attach(it, by_key.pop(own.key))
-            else:
-                single.append(it)
-        free = [it for it in by_key.values() if not it.track.coasting]
+            own = free.get(it.links.pop(camera)) if camera in it.links else None
+            if own and not (own.track.coasting or own.crowded) and self._cost(it, own) < KEEP_GATE:
+                self._attach(it, free.pop(own.key))
+                continue
+            if own:
+                before[len(single)] = own
+            single.append(it)
+        rest = [it for it in free.values() if not it.track.coasting]
         costs = {
             (i, j): cost
             for i, it in enumerate(single)
-            for j, sighting in enumerate(free)
+            for j, sighting in enumerate(rest)
             if (cost := self._cost(it, sighting) + self._unlikeness(it, sighting)) < JOIN_GATE
         }
-        pairs = assign(costs)
-        for i, j in pairs.items():
-            self._attach(single[i], free[j])
-        return [it for j, it in enumerate(free) if j not in pairs.values()]
+        pairs = assign(
+            {(i, j): it - LOYALTY * (before.get(i) is rest[j]) for (i, j), it in costs.items()}
+        )
+        for i, it in enumerate(single):
+            if i in pairs:
+                self._attach(it, rest[pairs[i]])
+            elif i in before and before[i].track.coasting:
+                self._attach(it, before[i])
+        return [it for j, it in enumerate(rest) if j not in pairs.values()]
 
     def _cost(self, it: _Object, sighting: Sighting) -> float:
         return it.motion.cost(sighting, self.settings.aim_error_px)
@@ -117,18 +129,28 @@ class Tracker3D:
     def _measured(self, it: _Object) -> None:
         """Note that several cameras see the object, and how well they agree."""
         it.life.hit(self._t_us)
+        if sum(not seen.crowded for seen in it.now) > 1:
+            it.clear_us = self._t_us
         for other in it.now[1:]:
             if meeting := meet(it.now[0], other, self.settings.aim_error_px):
                 self.meetings.append((other.camera, meeting))
 
     def _start(self, a: Sighting, b: Sighting, life: Life) -> None:
+        """Triangulate a pair, under the oldest identity that either sighting has, or a new one."""
         meeting = meet(a, b, self.settings.aim_error_px)
         assert meeting
-        life.id = self._last_id = self._last_id + 1
+        known = [it for it in self._objects if it.now and it.now[0].key in (a.key, b.key)]
+        self._objects = [it for it in self._objects if it not in known]
+        if known:
+            life = known[0].life
+        else:
+            life.id = self._last_id = self._last_id + 1
         motion, links = Motion(meeting.point), {it.camera: it.key for it in (a, b)}
         for sighting in (a, b):
             motion.update(sighting, 1.0)
-        self._objects.append(_Object(life, motion, links, self._t_us, [a, b], now=[a, b]))
+        self._objects.append(
+            _Object(life, motion, links, self._t_us, life.born_us, [a, b], now=[a, b])
+        )
 
     def _tracks(self) -> list[Track3D]:
         tracks = [self._track(it) for it in self._objects]
@@ -161,7 +183,7 @@ class Tracker3D:
             label=surest.track.label,
             confidence=surest.track.confidence,
             rotor_hz=surest.track.rotor_hz,
-            coasting=len(it.now) < 2,
-            unmeasured_us=self._t_us - it.life.measured_us,
+            coasting=it.clear_us != self._t_us,
+            unmeasured_us=self._t_us - it.clear_us,
             views={self._rig.cameras[seen.camera].name: seen.track.id for seen in it.now},
         )

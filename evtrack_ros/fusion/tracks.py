@@ -19,7 +19,7 @@ class Track3D(NamedTuple):
     label: Label
     confidence: float  # that it is a drone, 0 to 1
     rotor_hz: float | None
-    coasting: bool  # fewer than two cameras measured it at this instant
+    coasting: bool  # fewer than two cameras saw it, apart from other objects, at this instant
     unmeasured_us: int  # since two last did
     views: dict[str, int]  # its track in each camera that measured it at this instant
     primary: bool = False

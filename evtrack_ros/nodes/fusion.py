@@ -38,7 +38,7 @@ class FusionNode(StageNode):
         self._rig = read_rig(self.settings.fusion.rig)
         self._fusion = Fusion(self._rig, self.settings.fusion)
         self._tracker_epoch = time.time_ns() // 1000
-        self._sequence = self._count = self._latency_ns = 0
+        self._sequence = self._count = 0
         self._stamps_ahead_us: dict[str, int] = {}  # of the aligning clock, by camera
         self._tracks = self.publisher(msg.Track3DArray, "tracks3d")
         self._target: TargetPublisher[Track3D] = TargetPublisher(self, self._tracker_epoch)
@@ -61,7 +61,7 @@ class FusionNode(StageNode):
         self._target.selector.configure(settings.target)
 
     def diagnose(self, health: Health) -> None:
-        health.values |= {"tracks": self._count, "latency_ms": round(self._latency_ns / 1e6, 1)}
+        health.values["tracks"] = self._count
         for name, offset_us in self._fusion.offsets_us.items():
             health.values[f"{name}/clock_offset_ms"] = round(offset_us / 1000, 1)
         for inbox in self._inboxes:
@@ -96,7 +96,7 @@ class FusionNode(StageNode):
             )
             self._tracks.publish(array)
         self._sequence, self._count = self._sequence + 1, len(frame.tracks)
-        self._latency_ns = self.get_clock().now().nanoseconds - origin.stamp_ns
+        self.note_latency(origin.stamp_ns)
         target = self._target.update(frame.tracks, origin, frame.t_us, frame.epoch, frame.last)
         if target:
             first = self._rig.cameras[0]

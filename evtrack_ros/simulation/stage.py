@@ -62,8 +62,7 @@ class Stage:
 
     def spot(self, low: float = 0.35, high: float = 0.65) -> Floats:
         """Draw a point between these shares of the picture's width and height."""
-        point: Floats = self.extent * self.rng.uniform(low, high, 2)
-        return point
+        return np.array([self.rng.uniform(low, high) * side for side in self.extent.tolist()])
 
     def velocity(self, low: float, high: float, heading: float | None = None) -> Floats:
         """Draw a velocity, given in px/s for a picture 1280 wide, by default roughly level."""

@@ -182,3 +182,28 @@ def test_an_absurd_track_is_refused(changes):
     frame = streams["left"][0]
     with pytest.raises(EvtrackError, match="absurd"):
         Fusion(flight.rig).add("left", frame._replace(tracks=[frame.tracks[0]._replace(**changes)]))
+
+
+def test_a_range_that_one_camera_led_astray_is_found_again_under_the_same_identity():
+    flight, streams = watched(Site(0, 4).film([line((45, 0, 16), (0, 1, 0.5))]))
+
+    def astray(frame):
+        """The right camera's track slides off for 0.6 s, and then a new one takes over."""
+        t_s, track = (frame.t_us - flight.scenes["right"].start_us) / 1e6, frame.tracks[0]
+        if 1 < t_s <= 1.6:
+            track = track._replace(x=track.x + 100 * (t_s - 1) ** 2, vx=track.vx + 200 * (t_s - 1))
+        return frame._replace(tracks=[track._replace(id=1 + (t_s > 1.6))])
+
+    frames, _ = run(flight, streams | {"right": list(map(astray, streams["right"]))})
+    assert score_3d(frames, flight).identities == 1
+    assert score_3d(frames[100:-1], flight).coverage == 1
+
+
+def test_a_view_in_which_two_drones_overlap_is_not_trusted():
+    paths = [
+        line((40, -5, 15)),
+        line((50, -5, 18.375), (0, 0, 1), at_s=2),
+    ]  # in line from the right
+    flight, streams = watched(Site(0, 4).film(paths))
+    at = {frame.t_us: [it.coasting for it in frame.tracks] for frame in run(flight, streams)[0]}
+    assert (at[500_000], at[2_000_000], at[3_800_000]) == ([False] * 2, [True] * 2, [False] * 2)
