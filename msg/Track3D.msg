@@ -19,7 +19,8 @@ float64 size_m
 # The fusion's choice of target. At most one track in an array has it.
 bool primary
 
-# Fewer than two cameras measured it at this instant; and the time since two last did.
+# Fewer than two cameras saw it, apart from other objects, at this instant; and the time since two
+# last did. Its range is then largely predicted.
 bool coasting
 uint32 unmeasured_us
 
