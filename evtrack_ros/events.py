@@ -87,7 +87,8 @@ class EventBatch:
     @property
     def y(self) -> NDArray[np.uint16]:
         """Row of each event, from the top."""
-        return self.events["y_on"] & np.uint16(ON_BIT - 1)
+        rows: NDArray[np.uint16] = self.events["y_on"] & np.uint16(ON_BIT - 1)
+        return rows
 
     @property
     def on(self) -> NDArray[np.bool_]:

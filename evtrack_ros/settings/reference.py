@@ -31,7 +31,7 @@ fov_deg: 62.0
 |---|---|
 | `default` | drones outdoors, on any sensor, with no tuning |
 | `fast` | targets above 10,000 px/s |
-| `baseline` | the [published method](how-it-works.md#the-baseline-profile) that the project starts from |
+| `baseline` | the [published method](how-it-works.md#the-baseline-profile) that we start from |
 
 `ros2 param set` changes the settings marked *live* while a node runs, and refuses the others.
 """

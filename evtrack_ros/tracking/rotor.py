@@ -10,6 +10,7 @@ MEMORY_S = 0.15
 MIN_PERIODS = 12  # steady ones, in memory; chance gives a few
 MIN_STEADY_SHARE = 0.62  # of all periods; random flips reach about 0.45
 MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
+GOOD_COVERAGE = 0.35
 MAX_SYNCHRONY = 0.22  # rotors stay below this
 FLICKER_SYNCHRONY = 0.5  # lamps and insects' wings are above this
 MIN_SPAN_PX = 13  # insects are smaller, and rotors hardly show on a drone that is
@@ -31,7 +32,7 @@ class RotorEvidence:
         self.flips = 0.0
         self._fade_s = FALL_S
         self._periods = self._steady = self._steady_s = self._in_phase = 0.0
-        self._pixel_s = self._span_px = 0.0
+        self._pixel_s = self._span_px = self._best_coverage = 0.0
 
     @property
     def flickers(self) -> bool:
@@ -69,18 +70,25 @@ class RotorEvidence:
 
         if self._shows_rotors():
             self.confidence = 1 - (1 - self.confidence) * exp(-window_s / RISE_S)
-            self.rate_hz = self._steady / self._steady_s
+            self._update_rate(window_s)
             self._fade_s = min(self._fade_s + FADE_GROWTH * window_s, FADE_S)
         elif self.confidence:
             self.confidence *= exp(-window_s / (FALL_S if self.flickers else self._fade_s))
         self.is_drone = self.confidence > (LABEL_OFF if self.is_drone else LABEL_ON)
+
+    def _update_rate(self, window_s: float) -> None:
+        """Speed leaves fewer pixels beating and skews their periods, so the best views count."""
+        coverage = self._steady_s / self._pixel_s
+        self._best_coverage = max(coverage, self._best_coverage * exp(-window_s / FADE_S))
+        if coverage > min(GOOD_COVERAGE, 0.7 * self._best_coverage):
+            self.rate_hz = self._steady / self._steady_s
 
     def _shows_rotors(self) -> bool:
         steady = self._steady
         return (
             steady >= MIN_PERIODS
             and steady >= MIN_STEADY_SHARE * self._periods
-            and self._steady_s > MIN_COVERAGE * self._pixel_s
+            and self._steady_s > MIN_COVERAGE * self._pixel_s > 0
             and self._in_phase < MAX_SYNCHRONY * steady
             and self._span_px >= MIN_SPAN_PX * steady
         )

@@ -12,6 +12,7 @@ MIN_HITS, MIN_EVENTS = 5, 25  # for a candidate without rotors
 CLEAR_EVENTS_PER_S = 10_000  # a target this bright need travel only half as far
 EDGE_ASPECT = 4  # so thin a thing may be a trembling edge, along which events wander
 RIM_PX = 8  # at the picture's rim there is no telling what a thing is part of
+SPARSE_FILL = 0.2  # events for each pixel of its box
 SWAY_PX = 36.0  # the farthest that a leaf goes
 RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a streak falls faster than this, and is thinner
 BLINKING_US = 150_000
@@ -76,7 +77,8 @@ def _glimmers(it: Followed, window_us: int) -> bool:
         return False
     dim = shape.events * 1e6 < GLIMMER_EVENTS_PER_S * window_us
     still = max(shape.size, it.farthest_px) < GLIMMER_PX
-    return (dim and still) or (it.rotor.flips > 3 + shape.events / 2 and not it.rotor.flickers)
+    sparse = shape.events < SPARSE_FILL * shape.width * shape.height  # as no lamp is
+    return (dim and still) or (sparse and it.rotor.flips > 3 + shape.events / 2)
 
 
 def _travels(it: Followed, min_travel_px: float, window_us: int) -> bool:
