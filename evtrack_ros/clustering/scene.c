@@ -64,13 +64,15 @@ static bool belong_together(const Scene *scene, const Group *a, const Group *b)
 {
     int reach = MIN(reach_of(scene, a), reach_of(scene, b));
     if (is_solid(a) && is_solid(b))
-        reach /= 3;
+        reach = MIN(reach, TOUCHING_PX + 1);
     if (gap_between(a->box, b->box) > reach)
         return false;
     if ((is_spinning(a) && is_spinning(b)) || MAX(a->crowd, b->crowd) < CROWDED)
         return true;
+    /* In foliage a body joins its rotors or its other half, but a mass of leaves must not. */
+    uint32_t body_pixels = MAX(is_spinning(a) ? 0 : a->pixels, is_spinning(b) ? 0 : b->pixels);
     return is_vivid(a) && is_vivid(b) && gap_between(a->box, b->box) <= 0 &&
-           MAX(a->pixels * !is_spinning(a), b->pixels * !is_spinning(b)) < 2 * MIN(a->pixels, b->pixels);
+           body_pixels < 2 * MIN(a->pixels, b->pixels);
 }
 
 /* Merges every pair of whole groups that meets the rule as they now are. */

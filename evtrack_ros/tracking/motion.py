@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from cmath import rect
 
 from evtrack_ros.settings.tracking import TrackingSettings
@@ -22,7 +23,7 @@ MANOEUVRE_GAIN, MANOEUVRE_KEPT = 5.0, 0.95  # how the noise rises with lag, and 
 MAX_AGILITY = 250  # times the calm acceleration
 
 
-class Motion:
+class Motion(ABC):
     """Position and velocity at the latest window's end, and the covariance of each axis."""
 
     def __init__(self, position: complex, variance: float, settings: TrackingSettings) -> None:
@@ -38,12 +39,12 @@ class Motion:
         """Go on from another state."""
         self.position, self.velocity = position, velocity
 
+    @abstractmethod
     def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
         """Take a measurement, made `age_s` ago, that lay `residual` from the prediction for then.
 
         `doubt` is variance that it has beyond the usual; `elapsed_s` counts from the one before.
         """
-        raise NotImplementedError
 
 
 class Smoothed(Motion):
@@ -76,16 +77,14 @@ class Kalman(Motion):
         """P = F P F' + Q, with F = [[1, t, 0], [0, 1, t], [0, 0, kept]]."""
         t, kept = elapsed_s, TURN_S / (TURN_S + elapsed_s)
         speed_squared = abs(self.velocity) ** 2
-        turn = (
-            (self._acceleration * self.velocity.conjugate()).imag
-            * t
-            / (speed_squared + HOVER_PX_S**2)
-        )
-        half_turn = rect(1, turn / 2)  # in a curve the acceleration turns with the heading
+        sideways = (self._acceleration * self.velocity.conjugate()).imag
+        turn_rad_s = sideways / (speed_squared + HOVER_PX_S**2)
+        half_turn = rect(1, turn_rad_s * t / 2)  # in a curve, acceleration turns with the heading
         gained = self._acceleration * half_turn * t
         self.position += (self.velocity + gained / 2) * t
         self.velocity += gained
         self._acceleration *= kept * half_turn * half_turn
+
         pv, vv, pa, va, aa = self.covariance, self.velocity_variance, self._pa, self._va, self._aa
         self.position_variance += t * (2 * pv + t * vv)
         self.covariance = pv + t * (vv + pa + t * va)

@@ -53,10 +53,8 @@ class Tracker:
 
     def _predict(self, frame: DetectionFrame) -> None:
         stream, elapsed_us = (frame.epoch, frame.width, frame.height), frame.t_us - self._t_us
-        if (
-            stream != self._stream
-            or not 0 < elapsed_us <= self._settings.coast_us + frame.window_us
-        ):
+        follows_on = 0 < elapsed_us <= self._settings.coast_us + frame.window_us
+        if stream != self._stream or not follows_on:
             self._tracks, self._candidates, self._settled_us = [], [], frame.t_us
         self._stream, self._t_us = stream, frame.t_us
         if frame.disturbed:
@@ -82,9 +80,8 @@ class Tracker:
     def _is_over(self, it: Followed, t_us: int) -> bool:
         patience_us = self._settings.candidate_coast_us
         if self._settings.min_travel_px:
-            patience_us = min(
-                max(it.life.seen_for_us, patience_us), MAX_CANDIDATE_PATIENCE * patience_us
-            )
+            most_us = MAX_CANDIDATE_PATIENCE * patience_us
+            patience_us = min(max(it.life.seen_for_us, patience_us), most_us)
         return it.life.is_over(t_us, self._settings.coast_us, patience_us)
 
     def _lives_on(self, it: Followed, frame: DetectionFrame) -> bool:
@@ -136,9 +133,9 @@ class Tracker:
             self._tracks.append(it)
 
     def _report(self, t_us: int) -> list[Track]:
-        shown = [
-            it for it in self._tracks if it.life.measured_us == t_us or identity.is_placeable(it)
-        ]
+        shown = self._tracks
+        if self._settings.use_extents:
+            shown = [it for it in shown if it.life.measured_us == t_us or identity.is_placeable(it)]
         contenders = [
             Contender(it.life.id, it.rotor.is_drone, it.shape.events, it.life.measured_us < t_us)
             for it in shown

@@ -8,15 +8,23 @@ from evtrack_ros.tracking.followed import Followed
 from evtrack_ros.tracking.rotor import is_beating
 
 OPEN_SKY, FOLIAGE = 1.0, 4.0  # crowds
-MIN_HITS, MIN_EVENTS = 5, 25  # for a candidate without rotors
-CLEAR_EVENTS_PER_S = 10_000  # a target this bright need travel only half as far
-EDGE_ASPECT = 4  # so thin a thing may be a trembling edge, along which events wander
+
+# What every candidate without rotors needs.
+MIN_HITS, MIN_EVENTS = 5, 25
+MIN_PRESENCE = 0.4  # the share of its windows in which it was seen
 RIM_PX = 8  # at the picture's rim there is no telling what a thing is part of
-SPARSE_FILL = 0.2  # events for each pixel of its box
+RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a raindrop falls faster than this, and is thinner
+RAIN_STEEPNESS = 1.4  # and within 35 degrees of the vertical
+
+# One that travels.
+CLEAR_EVENTS_PER_S = 10_000  # this bright, it need go only half as far
+EDGE_ASPECT = 4  # this thin, it may be a trembling edge along which events wander
 SWAY_PX = 36.0  # the farthest that a leaf goes
-RAIN_PX_S, RAIN_WIDTH_PX = 600, 15  # a streak falls faster than this, and is thinner
-BLINKING_US = 150_000
-GLIMMER_US, GLIMMER_EVENTS_PER_S, GLIMMER_PX = 250_000, 400, 8
+
+# One that stays.
+BLINKING_US, GLIMMER_US = 150_000, 250_000
+GLIMMER_EVENTS_PER_S, GLIMMER_PX = 400, 8  # fainter and smaller than a lone leaf
+SPARSE_FILL = 0.2  # events for each pixel of its box
 
 
 def may_start(seen: Detection, settled: bool) -> bool:
@@ -35,7 +43,7 @@ def is_object(
         not settled
         or life.hits < MIN_HITS
         or life.hits * shape.events < MIN_EVENTS
-        or life.hits * window_us < 0.4 * life.seen_for_us
+        or life.hits * window_us < MIN_PRESENCE * life.seen_for_us
         or shape.crowd > FOLIAGE
         or min(at.real, at.imag, frame.width - at.real, frame.height - at.imag) < RIM_PX
         or it.rotor.is_lamp
@@ -97,6 +105,6 @@ def _travels(it: Followed, min_travel_px: float, window_us: int) -> bool:
 def _is_rain(it: Followed, window_us: int) -> bool:
     sideways_px_s, down_px_s = abs(it.motion.velocity.real), it.motion.velocity.imag
     return (
-        down_px_s > max(RAIN_PX_S, 1.4 * sideways_px_s)
+        down_px_s > max(RAIN_PX_S, RAIN_STEEPNESS * sideways_px_s)
         and it.shape.width < RAIN_WIDTH_PX + (sideways_px_s + down_px_s / 2) * window_us * 1e-6
     )

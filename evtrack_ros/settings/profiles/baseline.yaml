@@ -17,3 +17,4 @@ min_travel_px: 0.0
 coast_us: 150000  # a fourth missed window ends a track
 candidate_coast_us: 150000
 primary_hold_us: 0
+max_tracks: 4096
