@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, get_args, get_type_hints
 
 from evtrack_ros.errors import EvtrackError
 
-_SCIENTIFIC = re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+")  # YAML takes 1e6 for text
 _KIND_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -38,8 +37,9 @@ class Setting:
         return tuple(self._checked_item(item) for item in value)
 
     def _checked_item(self, value: Any) -> Any:
-        if self.kind in (int, float) and isinstance(value, str) and _SCIENTIFIC.fullmatch(value):
-            value = float(value)
+        if self.kind in (int, float) and isinstance(value, str):
+            with suppress(ValueError):  # YAML takes 1e6 for text
+                value = float(value)
         if self.kind is str and isinstance(value, bool) and "on" in self.choices:
             value = "on" if value else "off"  # YAML takes these words for true and false
         elif self.kind is float and type(value) is int:
