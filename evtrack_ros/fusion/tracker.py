@@ -88,7 +88,8 @@ class Tracker3D:
     def _link(self, camera: int, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Match one camera's sightings to the tracks, update these, and return the others."""
         free = {it.key: it for it in sightings}
-        single, before = [], {}
+        single: list[_Object] = []
+        before: dict[int, Sighting] = {}  # what each of those was linked to
         for it in self._objects:
             own = free.get(it.links.pop(camera)) if camera in it.links else None
             if own and not (own.track.coasting or own.crowded) and self._cost(it, own) < KEEP_GATE:

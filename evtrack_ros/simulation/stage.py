@@ -62,14 +62,14 @@ class Stage:
 
     def spot(self, low: float = 0.35, high: float = 0.65) -> Floats:
         """Draw a point between these shares of the picture's width and height."""
-        return np.array([self.rng.uniform(low, high) * side for side in self.extent.tolist()])
+        return np.asarray(self.extent * self.rng.uniform(low, high, 2))
 
     def velocity(self, low: float, high: float, heading: float | None = None) -> Floats:
         """Draw a velocity, given in px/s for a picture 1280 wide, by default roughly level."""
         if heading is None:
             heading = self.rng.uniform(-0.3, 0.3) + math.pi * self.rng.integers(2)
         speed = self.draw(low, high) * self.sensor.width / 1280
-        return speed * np.array([math.cos(heading), math.sin(heading)])
+        return np.array([speed * math.cos(heading), speed * math.sin(heading)])
 
     def roaming(self, low: float = 80, high: float = 350) -> Path:
         """Draw a path that curves about the picture for ever, with a top speed in this range."""
