@@ -57,6 +57,12 @@ install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/evtrack" DESTINATION bin)
 
 install(DIRECTORY config examples launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
+# Fast DDS 3, in Kilted and later, spells one element of the profile differently.
+file(READ config/fastdds.xml profile)
+string(REPLACE heartbeatPeriod heartbeat_period profile "${profile}")
+file(WRITE "${PROJECT_BINARY_DIR}/fastdds3.xml" "${profile}")
+install(FILES "${PROJECT_BINARY_DIR}/fastdds3.xml" DESTINATION share/${PROJECT_NAME}/config)
+
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   # Run from the build folder, so that the installed package is tested and not the source folder.

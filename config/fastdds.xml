@@ -26,5 +26,14 @@
         <useBuiltinTransports>false</useBuiltinTransports>
       </rtps>
     </participant>
+    <!-- A lost message is sent again only after a heartbeat, which by default comes every 3 s. -->
+    <data_writer profile_name="evtrack_writer" is_default_profile="true">
+      <times>
+        <heartbeatPeriod>
+          <sec>0</sec>
+          <nanosec>200000000</nanosec>
+        </heartbeatPeriod>
+      </times>
+    </data_writer>
   </profiles>
 </dds>

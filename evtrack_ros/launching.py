@@ -32,7 +32,10 @@ COMMON_ARGUMENTS = [
     ("use_sim_time", "false", "Take ROS time from /clock."),
 ]
 LAUNCH_OPTIONS = {"launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout"}
-DDS_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+DDS_PROFILES = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": CONFIG / "fastdds.xml",
+    "FASTDDS_DEFAULT_PROFILES_FILE": CONFIG / "fastdds3.xml",
+}
 
 
 class Arguments:
@@ -112,9 +115,9 @@ def end_on_error(event: ProcessExited, context: LaunchContext) -> None:
 
 def _dds_profile() -> list[Action]:
     """Give Fast DDS room for large messages, unless the user has a profile of their own."""
-    if any(name in os.environ for name in DDS_PROFILE_VARIABLES):
+    if any(name in os.environ for name in DDS_PROFILES):
         return []
-    return [SetEnvironmentVariable(it, str(CONFIG / "fastdds.xml")) for it in DDS_PROFILE_VARIABLES]
+    return [SetEnvironmentVariable(name, str(path)) for name, path in DDS_PROFILES.items()]
 
 
 def _ros_parameters(section: object, prefix: str = "") -> Iterator[tuple[str, Any]]:

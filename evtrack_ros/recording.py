@@ -61,11 +61,11 @@ class Recording:
         """The YAML that `ros2 bag record` and `ros2 bag play` need in order to lose nothing."""
         return yaml.safe_dump({topic: dict(QOS) for topic in self.topics})
 
-    def command(self, qos_file: Path) -> list[str]:
+    def command(self, qos_file: Path, storage_file: Path) -> list[str]:
         """The recorder's command line."""
         return [
             *("ros2", "bag", "record", *self.topics, "--output", str(self.folder)),
-            *("--storage", "mcap", "--storage-preset-profile", "zstd_fast"),
+            *("--storage", "mcap", "--storage-config-file", str(storage_file)),
             *("--max-bag-size", str(FILE_BYTES), "--node-name", self.node_name),
             *("--qos-profile-overrides-path", str(qos_file)),
         ]

@@ -16,7 +16,7 @@ from launch.events.process import ProcessExited, SignalProcess
 from launch.logging import get_logger
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.launching import Arguments, describe, end_on_error, node, rviz
+from evtrack_ros.launching import CONFIG, Arguments, describe, end_on_error, node, rviz
 from evtrack_ros.recording import Recording
 from evtrack_ros.settings import Settings
 
@@ -120,6 +120,6 @@ def record(folder: str, namespace: str, settings: Settings) -> tuple[list[Action
             await context.emit_event(stop)
 
     log.info(f"recording to {recording.folder}")
-    command = recording.command(Path(qos.name))
+    command = recording.command(Path(qos.name), CONFIG / "mcap.yaml")
     recorder = ExecuteProcess(cmd=command, name="recorder", output="screen", on_exit=on_exit)
     return [recorder, OpaqueCoroutine(coroutine=attend)], [recording.node_name]
