@@ -42,6 +42,7 @@ class StageNode(Node):  # type: ignore[misc]
         super().__init__(name, **node_options)
         self.given_parameters = self._parameter_overrides  # rclpy lists them nowhere else
         self.settings: Settings = declare_settings(self, self.given_parameters.values(), groups)
+        self.sim_time: bool = self.get_parameter("use_sim_time").value
         self.created_s = time.monotonic()
         self.lock = threading.RLock()
         self.stopping = threading.Event()
@@ -143,6 +144,8 @@ class StageNode(Node):  # type: ignore[misc]
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
         try:
+            if any(it.name == "use_sim_time" and it.value != self.sim_time for it in parameters):
+                raise EvtrackError("use_sim_time can only be set at the start")
             if values := setting_values(parameters):
                 with self.lock:
                     settings = self.settings.updated(values)

@@ -88,9 +88,9 @@ class ClusteringNode(StageNode):
         epoch = self._continuity.epoch(
             sequence, batch.epoch, batch.start_us, batch.end_us, batch.last
         )
+        self.process(batch if epoch == batch.epoch else replace(batch, epoch=epoch), origin)
         outside = (batch.x >= batch.width) | (batch.y >= batch.height)  # the core skips them
         self._outside += int(np.count_nonzero(outside))
-        self.process(batch if epoch == batch.epoch else replace(batch, epoch=epoch), origin)
 
     def _hand_on(self, frame: DetectionFrame, origin: Origin) -> None:
         if frame.epoch == self._epoch and origin.stamp_ns < self._origin.stamp_ns:

@@ -18,7 +18,8 @@ TOPICS = ("events", "detections", "tracks", "target/status", "target/bearing", "
 NOT_USERS = {"driver", "clustering", "tracker", "_NODE_NAME_UNKNOWN_"}
 STAGES_START_S = 10.0  # stages that were started together find each other within this
 NAMED_PATIENCE_S = 2.0  # for further subscribers, while one from `wait_for` is kept waiting
-SETTLE_S = 0.3  # for the other subscriptions of a process of which one has been seen
+# For the other subscriptions of a process of which one has been seen. A recorder adds them in turn.
+SETTLE_S, NAMED_SETTLE_S = 0.15, 0.3
 MAX_LEAD_US = 1_500_000  # how far the driver may be ahead of the tracker
 STALL_S = 1.5  # a tracker that is silent for this long is no longer waited for
 
@@ -39,8 +40,8 @@ def await_consumers(node: StageNode, *, live: bool, composed: bool) -> None:
         node.wait_until(lambda: node.count_subscribers(node.resolve_topic_name("events")), math.inf)
         node.wait_until(lambda: _has_later_stages(node), STAGES_START_S)
     if not live:
-        _await_user(node)
-    node.stopping.wait(SETTLE_S)
+        _await_user(node, node.created_s)
+    node.stopping.wait(NAMED_SETTLE_S if replay.wait_for else SETTLE_S)
 
 
 def await_discovery(node: StageNode, *, live: bool) -> None:
@@ -49,7 +50,7 @@ def await_discovery(node: StageNode, *, live: bool) -> None:
         lambda: not _missing(node) and (live or _has_later_stages(node)), qos.DISCOVERY_S
     )
     if not live:
-        _await_user(node)
+        _await_user(node, time.monotonic())
 
 
 def _subscribers(node: StageNode) -> set[str]:
@@ -66,12 +67,11 @@ def _has_later_stages(node: StageNode) -> bool:
     return bool(node.count_subscribers(detections) and node.count_publishers(tracks))
 
 
-def _await_user(node: StageNode) -> None:
-    """A subscriber that was there before this node is found within moments of the node's start."""
+def _await_user(node: StageNode, since_s: float) -> None:
+    """Wait for a subscriber that nobody named. If there is none, the wait keeps nobody waiting."""
     named = set(node.settings.replay.wait_for) - NOT_USERS
-    patience_s = NAMED_PATIENCE_S if named else qos.DISCOVERY_S
-    left_s = node.created_s + patience_s - time.monotonic()
-    node.wait_until(lambda: _subscribers(node) - NOT_USERS - named, left_s)
+    until_s = node.created_s + NAMED_PATIENCE_S if named else since_s + qos.DISCOVERY_S
+    node.wait_until(lambda: _subscribers(node) - NOT_USERS - named, until_s - time.monotonic())
 
 
 class Progress:

@@ -11,7 +11,7 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import Header
 
 import evtrack_ros.msg as msg
-from evtrack_ros.detections import DETECTION, DetectionFrame, StageCounts
+from evtrack_ros.detections import DETECTION, Detection, DetectionFrame, StageCounts
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.events import (
     EVENT,
@@ -36,7 +36,6 @@ WINDOW_FIELDS = ("t_us", "window_us", "epoch", "width", "height", "disturbed", "
 TRACK_REALS = ("x", "y", "vx", "vy", "width", "height", "confidence")
 TRACK_OTHERS = ("id", "label", "primary", "coasting", "unmeasured_us", "events")
 COUNT_FIELDS = tuple(f"events_{stage}" for stage in StageCounts._fields)
-DETECTION_REALS = [name for name in DETECTION.names or () if DETECTION[name].base.kind == "f"]
 
 
 class Origin(NamedTuple):
@@ -102,14 +101,13 @@ def decode_detections(data: bytes) -> tuple[DetectionFrame, Origin, int]:
         **{name: fields[name] for name in WINDOW_FIELDS},
     )
     _check_window(frame)
-    if len(found):
-        if not np.isfinite([found[name] for name in DETECTION_REALS]).all():
+    for it in map(Detection._make, found.tolist()):
+        if not all(map(math.isfinite, it)):
             raise EvtrackError("a detection holds a number that is not finite")
-        place = np.array([found["x"], found["y"], found["width"], found["height"]]).T
-        if place.min() < 0 or (place[:, :2] > (frame.width, frame.height)).any():
+        if not (0 <= it.x <= frame.width and 0 <= it.y <= frame.height):
             raise EvtrackError("a detection lies outside the sensor")
-        if place.max() > 2 * MAX_SENSOR_PX or not found["events"].all():
-            raise EvtrackError("a detection is larger than any sensor, or has no events")
+        if not (it.events and 0 <= it.width <= MAX_SENSOR_PX and 0 <= it.height <= MAX_SENSOR_PX):
+            raise EvtrackError("a detection has no events, or a size that no sensor has")
     return frame, _origin(fields), fields["sequence"]
 
 

@@ -4,8 +4,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 # Twenty seconds of 10 ms windows. Keep-last never blocks a publisher, whatever its subscribers do.
 DEPTH = 2000
-# Two processes usually find each other at once. If Fast DDS misses the first announcement, it takes
-# the next one, 3 s later, and a heartbeat, up to 1 s after that.
+# A new Fast DDS process often misses the answer to its first announcement. It then finds the other
+# process by that one's next announcement, up to 3 s later, and a heartbeat, up to 1 s after that.
 DISCOVERY_S = 5.0
 
 

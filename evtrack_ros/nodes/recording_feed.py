@@ -32,7 +32,6 @@ class RecordingFeed:
         self._node, self._source, self._progress = node, source, progress
         self._replay = node.settings.replay
         self._slices: Queue[EventBatch] = Queue(READ_AHEAD)
-        self._sim_time = node.get_parameter("use_sim_time").value
         self._behind_s = 0.0
         node.spawn(self._read)
 
@@ -112,7 +111,7 @@ class RecordingFeed:
             yield batch, batch.end_us - zero_us
 
     def _now_s(self) -> float:
-        if self._sim_time:
+        if self._node.sim_time:
             return float(self._node.get_clock().now().nanoseconds / 1e9)
         return time.monotonic()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import rclpy
-from rclpy.exceptions import InvalidParameterValueException
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
@@ -39,13 +39,11 @@ def run(make_nodes: Callable[[], Sequence[StageNode]]) -> int:
         signal.signal(number, lambda *_: outcomes.put(None))
     logging.getLogger("evtrack_ros").addHandler(_RosLog(logging.WARNING))
     try:
-        _start_ros()
         with ExitStack() as cleanup:
-            cleanup.callback(rclpy.shutdown)
-            _spin(make_nodes(), outcomes, cleanup)
+            _spin(_start(make_nodes, cleanup), outcomes, cleanup)
             if error := outcomes.get():
                 raise error
-    except (EvtrackError, OSError, InvalidParameterValueException) as error:
+    except (EvtrackError, OSError) as error:
         print(f"{Path(sys.argv[0]).stem}: {error}", file=sys.stderr)
         return 1
     finally:
@@ -54,10 +52,14 @@ def run(make_nodes: Callable[[], Sequence[StageNode]]) -> int:
     return 0
 
 
-def _start_ros() -> None:
+def _start(
+    make_nodes: Callable[[], Sequence[StageNode]], cleanup: ExitStack
+) -> Sequence[StageNode]:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # what rclpy raises for arguments that it cannot parse
+        cleanup.callback(rclpy.shutdown)
+        return make_nodes()
+    except (RuntimeError, ParameterException) as error:  # how rclpy refuses bad arguments
         raise EvtrackError(" ".join(str(error).split())) from error
 
 

@@ -40,8 +40,8 @@ class TopicFeed:
         self._decoder = PacketDecoder()
         self._stamps = LiveStamps(node.settings.replay.frame_id)
         self._inbox: Inbox | None = None
-        sim_time, clock = node.get_parameter("use_sim_time").value, node.get_clock()
-        self._now_ns = (lambda: clock.now().nanoseconds) if sim_time else time.monotonic_ns
+        clock = node.get_clock()
+        self._now_ns = (lambda: clock.now().nanoseconds) if node.sim_time else time.monotonic_ns
         self._event_us = self._event_host_ns = 0  # the last event, and its packet's stamp
         self._packet_ns = self._packet_host_ns = 0  # when the last packet came, and its stamp
 

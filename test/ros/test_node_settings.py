@@ -25,6 +25,7 @@ def change(probe, node, name, value):
     [
         ("pipeline", {"source": "absent.raw"}, "absent.raw: No such file"),
         ("clustering_node", {"window_ms": 10}, "did you mean window_us?"),
+        ("clustering_node", {"use_sim_time": 3}, "use_sim_time"),
     ],
 )
 def test_an_executable_fails_with_one_line(probe, executable, parameters, cause):
@@ -79,6 +80,7 @@ def test_settings_are_described_and_change_live_or_are_refused(probe):
         ("min_events", -1, "out of range"),
         ("polarity", "sideways", "must be one of"),
         ("region", [1, 2, 3], "region"),
+        ("use_sim_time", True, "at the start"),
         ("min_event", 5, "undeclared"),
     ]:
         result = change(probe, "clustering", name, value)
