@@ -72,6 +72,9 @@ class Followed:
         by_chance = self.shape.size**2 / (
             40 * max(seen.events, 1)
         )  # where a few events happen to fall
+        if self.shared_us and abs(residual) > self.shape.size / 2:  # a wrong guess, not a turn
+            self.motion.restart(self.motion.position + residual, self.motion.velocity)
+            residual = 0j
         if self.life.id:
             smear_px = abs(self.motion.velocity) * window_us * 1e-6
             residual, doubt = self.shape.discounted(residual, seen, smear_px)

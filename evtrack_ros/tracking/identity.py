@@ -10,7 +10,7 @@ from evtrack_ros.tracking.followed import Followed
 DARTING_SIZES_PER_S = 30  # insects fly faster than this; birds and most drones do not
 WAKE_S = 0.2  # pixels that a bright object has passed still fire faintly for this long
 YOUNG_US = 200_000  # a track that merges with an older one this soon was a part of it
-INSEPARABLE_US = 2_000_000  # and so was one that stays merged for this long
+INSEPARABLE_US = 4_000_000  # and so was one that stays merged for this long
 
 # A hidden object may stray from its course by this speed, plus this share of its own.
 STRAY_PX_S, STRAY_SHARE = 40.0, 0.6

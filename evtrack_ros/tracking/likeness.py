@@ -17,6 +17,8 @@ ENGULFED_FACTOR, ENGULFED_PX = 6, 60  # a detection so much larger says nothing 
 def margin_px(it: Followed, choosy: bool) -> float:
     """How far beyond its own box an object is looked for."""
     margin: float = MARGIN_PX + MARGIN_SIGMAS * it.motion.position_variance**0.5
+    if it.shared_us:  # it may come out on either side
+        return margin + it.shape.size
     if choosy or it.latest.crowd > CROWDED / 2:
         return min(margin, MARGIN_PX + it.shape.size / 2)
     return margin
@@ -62,7 +64,7 @@ def _overlaps(residual: complex, seen: Detection, reach_x: float, reach_y: float
 
 
 def _is_credible(it: Followed, seen: Detection, brighter: float, choosy: bool) -> bool:
-    if it.cruising and brighter < -2 * UNLIKE:  # an afterglow where it vanished
+    if (it.cruising or it.shared_us) and brighter < -2 * UNLIKE:  # an afterglow, or a speck
         return False
     in_the_open = seen.crowd <= CROWDED
     if in_the_open and not choosy:

@@ -20,7 +20,7 @@ class Shape:
     def __init__(self, seen: Detection) -> None:
         self.width, self.height = seen.width, seen.height
         self.size = max(seen.width, seen.height)
-        self.events, self.crowd = float(seen.events), seen.crowd
+        self.events, self.crowd = float(max(seen.events, 1)), seen.crowd
         self.offset = 0j  # from its position to the middle of its box
         self.flutter = 0.0  # by how much its box usually differs from this one: large for wings
 
