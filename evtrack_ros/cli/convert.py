@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import argparse
 import re
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -36,12 +38,14 @@ def run(args: argparse.Namespace) -> None:
     if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", topic):
         raise EvtrackError(f"{args.topic!r} is not a topic name, such as /left/events")
     slicer, events, utc_offset_us = Slicer(MESSAGE_SPAN_US), 0, None
-    with (
-        open_source(settings.source) as source,
-        BagWriter(path, topic, settings.replay.frame_id) as bag,
-        tqdm(total=100, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar,
-    ):
-        for batch in source:
+    with ExitStack() as stack:
+        source = stack.enter_context(open_source(settings.source))
+        batches = iter(source)
+        first = next(batches)  # a source that fails at once leaves no empty bag in the way
+        bag = stack.enter_context(BagWriter(path, topic, settings.replay.frame_id))
+        layout = "{l_bar}{bar}| {remaining}"
+        bar = stack.enter_context(tqdm(total=100, bar_format=layout, disable=None, leave=False))
+        for batch in chain([first], batches):
             for piece in slicer.add(batch):
                 if piece.epoch == batch.epoch:  # the end of the last epoch keeps its offset
                     utc_offset_us = source.utc_offset_us

@@ -51,7 +51,8 @@ class Camera:
             if (camera.width, camera.height) != (width, height):
                 raise EvtrackError(
                     f"{settings.calibration} calibrates a {camera.width}x{camera.height} sensor, "
-                    f"but the events come from one of {width}x{height}"
+                    f"but the events come from one of {width}x{height} (where a file states "
+                    "no size, give the settings sensor_width and sensor_height)"
                 )
             return camera
         return cls.from_fov(settings.fov_deg, width, height) if settings.fov_deg else None

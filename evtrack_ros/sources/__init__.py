@@ -62,7 +62,7 @@ def _file_reader(path: Path, settings: SourceSettings) -> Reader:
     if head.startswith(b"Event Stream") and not is_text:
         return recordings.open_event_stream(path, head)
     if head.startswith(b"#!AER-DAT"):
-        return recordings.AedatFile(path, head)
+        return recordings.AedatFile(path, head, settings.event_topic)
     if head.startswith(b"\x89HDF"):
         return arrays.Hdf5File(path, settings)
     if head.startswith((b"\x93NUMPY", b"PK\3\4")):

@@ -8,8 +8,9 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from fractions import Fraction
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import numpy as np
@@ -36,13 +37,17 @@ class ArrayFile(Reader):
 
     @abstractmethod
     def _opened(self) -> AbstractContextManager[tuple[Mapping[str, Any], Mapping[str, Any]]]:
-        """Give the file's arrays by name, and its attributes."""
+        """Give the file's arrays by name, and its attributes by their paths."""
 
     def runs(self) -> Iterator[Run]:
+        latest = None
         with library_errors(), self._opened() as (arrays, _):
             for first in range(0, self._rows, RUN_EVENTS):
                 block = self._block(arrays, first, self._indexes)
                 count = min(map(len, block))
+                if count:
+                    block[0] = _unwrapped(block[0], latest)
+                    latest = int(block[0][-1]) if block[0].dtype.kind in "iu" else None
                 self.progress = (first + count) / self._rows
                 try:
                     yield from columns.checked_runs(
@@ -67,31 +72,31 @@ class ArrayFile(Reader):
         self._rows = shape[0] if self._by_rows else shape[1]
         if not self._rows:
             raise EvtrackError(f"{self._path} holds no events")
-        if not layout:
-            count = shape[1] if self._by_rows else shape[0]
-            layout = columns.given_layout(settings, count) or columns.inferred_layout(
-                self._block(arrays, 0, tuple(range(count))), str(self._path)
-            )
+        count = len(self._names) if len(self._names) > 1 else _column_count(arrays[self._names[0]])
+        if len(self._names) == 1 or not layout:  # arrays with names have no order to give
+            layout = columns.given_layout(settings, count) or layout
+        layout = layout or columns.inferred_layout(
+            self._block(arrays, 0, tuple(range(count))), str(self._path)
+        )
         self._indexes = layout.indexes
         if len(self._names) > 1 and len({arrays[self._names[i]].shape for i in self._indexes}) > 1:
             raise EvtrackError(f"{self._path}: the arrays t, x, y and p differ in length")
 
-        small = {
-            name.rpartition("/")[2]: it for name, it in arrays.items() if np.prod(it.shape) <= 2
-        }
-        known = {**facts, **small}
-        values = {
-            name: np.ravel(known[name][()] if name in small else known[name])
-            for name in known
-            if name in _FACTS
-        }
+        values = _facts_about(self._names[self._indexes[0] % len(self._names)], arrays, facts)
         self.size = _stated_size(values)
-        self._offset_us = int(values["t_offset"][0]) if "t_offset" in values else 0
-        # DSEC and Metavision files, known by their indexes, are in microseconds by definition.
-        is_defined = {"ms_to_idx", "t_offset", "CD/events"} & set(arrays)
+        sample = self._block(arrays, 0, self._indexes)
+        sample = [
+            column[: min(map(len, sample))] for column in (_unwrapped(sample[0]), *sample[1:])
+        ]
+        # DSEC and Metavision files, known by their indexes, are in whole microseconds.
+        is_defined = {"ms_to_idx", "t_offset", "CD/events"} & set(arrays) and not (
+            sample[0] % 1
+        ).any()
         unit = settings.time_unit or layout.unit or ("us" if is_defined else "")
-        (times,) = self._block(arrays, 0, self._indexes[:1])
-        self._unit = columns.time_unit(times, unit, str(self._path))
+        columns.check_places(sample, None if settings.sensor_width else self.size, str(self._path))
+        self._unit = columns.time_unit(sample, unit, str(self._path))
+        offset = values["t_offset"][0].item() if "t_offset" in values else 0
+        self._offset_us = round(Fraction(offset) * columns.NS_PER_UNIT[self._unit] / 1000)
 
     def _block(
         self, arrays: Mapping[str, Any], first: int, indexes: tuple[int, ...]
@@ -109,6 +114,38 @@ class ArrayFile(Reader):
 _FACTS = ("width", "height", "geometry", "sensor_resolution", "t_offset")
 
 
+def _facts_about(
+    stream: str, arrays: Mapping[str, Any], facts: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Gather the nearest facts on the way to a stream, and none of another camera or of frames."""
+    values = {}
+    for place in (*reversed(PurePosixPath(stream).parents), PurePosixPath(stream)):
+        for fact in _FACTS:
+            name = str(place / fact)
+            if name in arrays and np.prod(arrays[name].shape) <= 2:
+                values[fact] = np.ravel(arrays[name][()])
+            elif name in facts:
+                values[fact] = np.ravel(facts[name])
+    return values
+
+
+def _column_count(array: Any) -> int:
+    if array.dtype.names:
+        return len(array.dtype.names)
+    return int(array.shape[1] if array.shape[1] <= MAX_COLUMNS else array.shape[0])
+
+
+def _unwrapped(t: Column, latest: int | None = None) -> Column:
+    """Let 32-bit times run on where they wrap, from the latest time before them."""
+    if t.dtype.kind not in "iu" or t.itemsize != 4 or not len(t):
+        return t
+    latest = int(t[0]) if latest is None else latest
+    if max(abs(int(t[0]) - latest), abs(int(t[-1]) - latest)) < 2**31:
+        return t
+    steps = np.diff(t.astype(np.int64), prepend=latest).astype(np.int32)
+    return latest + np.cumsum(steps, dtype=np.int64)
+
+
 def _streams(arrays: Mapping[str, Any]) -> dict[str, tuple[list[str], Layout | None]]:
     """Find what could be events: the arrays that hold each stream, and its layout if named."""
     named: dict[str, tuple[list[str], Layout | None]] = {}
@@ -118,6 +155,8 @@ def _streams(arrays: Mapping[str, Any]) -> dict[str, tuple[list[str], Layout | N
         if array.dtype.names and len(array.shape) == 1:
             if layout := columns.named_layout(array.dtype.names):
                 named[name] = [name], layout
+            elif len(array.dtype.names) >= 4:
+                matrices[name] = [name], None
         elif array.dtype.kind in "biuf" and len(array.shape) == 1:
             groups[name.rpartition("/")[0]].append(name)
         elif (
@@ -130,6 +169,8 @@ def _streams(arrays: Mapping[str, Any]) -> dict[str, tuple[list[str], Layout | N
         names = [name for name in names if not name.endswith("t_offset")]
         if layout := columns.named_layout([name.rpartition("/")[2] for name in names]):
             named[group or "/"] = names, layout
+        elif len(names) >= 4 and all(name.startswith("arr_") for name in names):  # NumPy's names
+            matrices["/"] = names, None
     return named or {name: it for name, it in matrices.items() if "event" in name} or matrices
 
 
@@ -166,10 +207,10 @@ class Hdf5File(ArrayFile):
             yield (
                 arrays,
                 {
-                    k: v
-                    for it in (file, *items.values())
-                    for k, v in it.attrs.items()
-                    if k in _FACTS
+                    f"{name}/{fact}".lstrip("/"): it.attrs[fact]
+                    for name, it in {"": file, **items}.items()
+                    for fact in _FACTS
+                    if fact in it.attrs
                 },
             )
 

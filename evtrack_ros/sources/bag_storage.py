@@ -11,13 +11,13 @@ import io
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Protocol
 
 from evtrack_ros.errors import require
-from evtrack_ros.sources.reader import DamagedError, library_errors
+from evtrack_ros.sources.reader import DamagedError, library_errors, shortened_copy
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_RECORD_BYTES = 1 << 30  # a longer one is damage, and must not be allocated
@@ -52,6 +52,16 @@ def decompressor(name: str) -> Any:
     raise DamagedError(f"unknown compression {name[:20]!r}")
 
 
+@contextmanager
+def _damage_unless(topics: dict[str, str]) -> Iterator[None]:
+    """Once a topic is known, damage is left to be reported when its messages are read."""
+    try:
+        yield
+    except DamagedError:
+        if not topics:
+            raise
+
+
 class McapStorage:
     """An MCAP file."""
 
@@ -59,6 +69,7 @@ class McapStorage:
         self._path = path
         self._stream = require("mcap.stream_reader", "bags")
         self._records = require("mcap.records", "bags")
+        self._cut_error = require("mcap.exceptions", "bags").EndOfFile
 
     def topics(self) -> dict[str, str]:
         seeking = require("mcap.reader", "bags").SeekingReader
@@ -68,8 +79,8 @@ class McapStorage:
                 used = summary.statistics.channel_message_counts
                 channels = [it for it in summary.channels.values() if used.get(it.id)]
                 return {it.topic: summary.schemas[it.schema_id].name for it in channels}
-        topics = {}
-        with suppress(DamagedError):  # reported when the messages are read
+        topics: dict[str, str] = {}
+        with _damage_unless(topics):
             for topic, kind, _ in self._messages():
                 topics[topic] = kind
         return topics
@@ -82,38 +93,43 @@ class McapStorage:
         channels: dict[int, tuple[str, str]] = {}
         length = self._path.stat().st_size
         with self._path.open("rb") as file, library_errors():
-            reader = self._stream.StreamReader(
-                file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES
-            )
-            for outer in reader.records:
-                share = file.tell() / length
-                for record in self._opened(outer, is_cut=share == 1):
-                    if isinstance(record, self._records.Message):
-                        stored = Stored(record.log_time, record.data, share)
-                        yield *channels[record.channel_id], stored
-                    elif isinstance(record, self._records.Channel):
-                        channels[record.id] = record.topic, schemas.get(record.schema_id, "")
-                    elif isinstance(record, self._records.Schema):
-                        schemas[record.id] = record.name
+            for record in self._unchunked(file):
+                if isinstance(record, self._records.Message):
+                    stored = Stored(record.log_time, record.data, file.tell() / length)
+                    yield *channels[record.channel_id], stored
+                elif isinstance(record, self._records.Channel):
+                    channels[record.id] = record.topic, schemas.get(record.schema_id, "")
+                elif isinstance(record, self._records.Schema):
+                    schemas[record.id] = record.name
 
-    def _opened(self, record: Any, is_cut: bool) -> Any:
-        if not isinstance(record, self._records.Chunk):
-            return [record]
-        if not is_cut:
-            return self._stream.breakup_chunk(record, validate_crc=True)
-        data = record.data
-        if record.compression:
-            data = decompressor(record.compression).decompress(data)
-        return self._stream.StreamReader(io.BytesIO(data), skip_magic=True).records
+    def _unchunked(self, file: io.BufferedReader[Any]) -> Iterator[Any]:
+        """Yield every record, also those of a chunk that is cut short, which the library drops."""
+        stream, next_at = self._stream, 0
+        reader = stream.StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
+        try:
+            for record in reader.records:
+                next_at = file.tell()
+                if isinstance(record, self._records.Chunk):
+                    yield from stream.breakup_chunk(record, validate_crc=True)
+                else:
+                    yield record
+        except self._cut_error:
+            file.seek(next_at)
+            opcode, _ = struct.unpack("<BQ", file.read(9).ljust(9, b"\0"))
+            if opcode == stream.Opcode.CHUNK:
+                chunk = self._records.Chunk.read(stream.ReadDataStream(file))
+                data = chunk.data
+                if chunk.compression:
+                    data = decompressor(chunk.compression).decompress(data)
+                yield from stream.StreamReader(io.BytesIO(data), skip_magic=True).records
+            raise
 
 
 class SqliteStorage:
     """A rosbag2 SQLite file."""
 
     def __init__(self, path: Path) -> None:
-        # A recorder that was killed leaves its last messages in a log beside the file.
-        has_log = path.with_name(f"{path.name}-wal").exists()
-        self._uri = f"{path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+        self._path = path
 
     def topics(self) -> dict[str, str]:
         with self._connected() as database:
@@ -132,10 +148,17 @@ class SqliteStorage:
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        with (
-            library_errors(),
-            closing(sqlite3.connect(self._uri, uri=True, check_same_thread=False)) as database,
-        ):
+        path = self._path
+        with library_errors(), ExitStack() as stack:
+            (page_bytes,) = struct.unpack(">16xH", stack.enter_context(path.open("rb")).read(18))
+            length = path.stat().st_size
+            if spare := length % page_bytes:  # SQLite would fill that page up with zeros
+                path = stack.enter_context(shortened_copy(path, length - spare))
+            # A recorder that was killed leaves its last messages in a log beside the file.
+            has_log = path.with_name(f"{path.name}-wal").exists()
+            uri = f"{path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+            database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+            stack.enter_context(closing(database))
             database.execute("PRAGMA writable_schema = ON")  # accepts a file that is cut short
             yield database
 
@@ -150,8 +173,8 @@ class Ros1Storage:
         self._format = require("rosbags.rosbag1.reader", "bags")
 
     def topics(self) -> dict[str, str]:
-        topics = {}
-        with self._path.open("rb") as file, suppress(DamagedError), library_errors():
+        topics: dict[str, str] = {}
+        with self._path.open("rb") as file, _damage_unless(topics), library_errors():
             file.seek(len(self.MAGIC))
             index_at = self._format.Header.read(file).get_uint64("index_pos")
             is_indexed = 0 < index_at < self._path.stat().st_size - 1

@@ -28,6 +28,7 @@ _NAMES = {
     "y": ("y", "ys", "row"),
     "p": ("p", "ps", "pol", "polarity", "polarities", "on", "sign", "is_increase"),
 }
+_FILLER_WORDS = ("event", "events", "pixel", "pos", "position", "coord", "addr")
 _UNITS = {
     "s": ("s", "sec", "secs", "second", "seconds"),
     "ms": ("ms", "msec", "millis", "milliseconds"),
@@ -37,8 +38,13 @@ _UNITS = {
 _CUSTOMARY_ORDERS = ("txyp", "xypt", "xytp")
 _SORTED_SHARE = 0.95  # of steps that must not go back, for a column to be time
 # Cameras give from noise alone to start-up bursts; a rate beyond that means another unit.
-_PLAUSIBLE_EVENTS_PER_S = (100, 40e6)
+_SLOWEST_EVENTS_PER_S, _FASTEST_EVENTS_PER_S = 100, 40e6
 _EVENTS_TO_JUDGE = 100
+# A pixel rests after it has fired. In a flood where many do not, the times are in a coarser unit.
+_FLOOD_EVENTS_PER_S = 2e6
+_REST_US = 10
+_RESTLESS_SHARE = 0.02
+_OUTSIDE_SHARE = 0.005  # of events beyond a stated size: more are not strays, but a wrong size
 
 
 class BadRowError(ValueError):
@@ -52,19 +58,24 @@ class Layout(NamedTuple):
     unit: str = ""
 
 
+def name_words(name: str) -> list[str]:
+    """Split a name such as `xAddr` or `Time stamp [us]` into words in lower case."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return re.findall(r"[^\W_]+", spaced.replace("time stamp", "timestamp"))
+
+
 def named_layout(names: Sequence[str]) -> Layout | None:
     """Read column names such as `Timestamp (us)`, `x`, `t_s`; None unless all four are there."""
     found: dict[str, list[int]] = {role: [] for role in ROLES}
     unit = ""
     for index, name in enumerate(names):
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-        words = re.findall(r"[^\W_]+", spaced.replace("time stamp", "timestamp"))
-        first = next((word for word in words if word not in ("event", "events", "pixel")), "")
+        words = name_words(name)
+        first = next((word for word in words if word not in _FILLER_WORDS), "")
         for role, known in _NAMES.items():
             if first in known or "_".join(words) in known:
                 found[role].append(index)
                 if role == "t":
-                    unit = next((u for u, spelt in _UNITS.items() if words[-1] in spelt), "")
+                    unit = next((u for u, spelt in _UNITS.items() if set(words) & set(spelt)), "")
     if any(len(indexes) != 1 for indexes in found.values()):
         return None
     return Layout(tuple(found[role][0] for role in ROLES), unit)
@@ -86,7 +97,11 @@ def given_layout(settings: SourceSettings, count: int) -> Layout | None:
 
 def inferred_layout(sample: Sequence[Column], source: str) -> Layout:
     """Choose among the customary orders, where the values fit only one."""
-    fitting = [order for order in _CUSTOMARY_ORDERS if len(sample) == 4 and _fits(order, sample)]
+    fitting = [
+        order
+        for order in _CUSTOMARY_ORDERS
+        if len(sample) == 4 and are_events([sample[order.index(role)] for role in ROLES])
+    ]
     if len(fitting) != 1:
         raise EvtrackError(
             f"{source} does not name its {len(sample)} columns, and their values do not settle "
@@ -96,31 +111,55 @@ def inferred_layout(sample: Sequence[Column], source: str) -> Layout:
     return Layout(tuple(fitting[0].index(role) for role in ROLES))
 
 
-def _fits(order: str, sample: Sequence[Column]) -> bool:
-    t, x, y, p = (sample[order.index(role)] for role in ROLES)
+def are_events(sample: Sequence[Column]) -> bool:
+    """Whether four columns could be t, x, y and p."""
+    t, x, y, p = sample
     is_sorted = len(t) < 2 or np.mean(t[1:] >= t[:-1]) >= _SORTED_SHARE
     is_place = all(((it >= 0) & (it < MAX_SENSOR_PX)).all() for it in (x, y))
     return bool(is_sorted and is_place and np.isin(p, (-1, 0, 1)).all())
 
 
-def time_unit(t: Column, stated: str, source: str) -> str:
-    """Return the unit of a sample of times, and refuse one that is reversed or shuffled."""
-    t = t[np.isfinite(t)]
+def check_places(sample: Sequence[Column], size: tuple[int, int] | None, source: str) -> None:
+    """Refuse coordinates that are not pixels, or that contradict the size which a file states."""
+    _, x, y, _ = sample
+    if len(x) < _EVENTS_TO_JUDGE:
+        return
+    if max(x.max(), y.max()) <= 1 and (x % 1).any():
+        raise EvtrackError(f"{source} has no x or y above 1: save them in pixels")
+    if size and np.mean((x >= size[0]) | (y >= size[1])) > _OUTSIDE_SHARE:
+        raise EvtrackError(
+            f"{source} seems to state the size {size[0]}x{size[1]}, but has events up to "
+            f"x {x.max():g} and y {y.max():g}: give the settings sensor_width and sensor_height, "
+            "or columns if x and y are swapped"
+        )
+
+
+def time_unit(sample: Sequence[Column], stated: str, source: str) -> str:
+    """Return the unit of a sample's times. Refuse times that are shuffled, or rounded away."""
+    t, x, y = (column[np.isfinite(sample[0])] for column in sample[:3])
     falls, rises = np.count_nonzero(t[1:] < t[:-1]), np.count_nonzero(t[1:] > t[:-1])
     if falls > max(1, rises / 2) and np.ptp(t) / 2 < (np.maximum.accumulate(t) - t).max():
         raise EvtrackError(f"{source} is not in the order of time: sort it by t")
-    return stated or _inferred_unit(t, source)
-
-
-def _inferred_unit(t: Column, source: str) -> str:
-    """Take whole numbers as microseconds and fractions as seconds, unless the values object."""
     if not len(t):
-        return "us"
-    unit = "s" if (t % 1).any() else "us"
+        return stated or "us"
     dated = [name for name, ns in NS_PER_UNIT.items() if int(t[0]) * ns // 1000 in UTC_RANGE_US]
+    if dated and len(t) >= _EVENTS_TO_JUDGE and not rises + falls:
+        raise EvtrackError(
+            f"{source} gives every event the time {t[0]:g}: a spreadsheet or a 32-bit float has "
+            "rounded the times, so save them again with all their digits"
+        )
+    if stated in ("us", "ns") and len(t) >= _EVENTS_TO_JUDGE and t.max() < 1000 and (t % 1).any():
+        raise EvtrackError(
+            f"{source} has only times such as {t[-1]:g} {stated}: save them without a thousands "
+            "separator, or give the right time_unit"
+        )
+    if stated:
+        return stated
+    unit = "s" if (t % 1).any() else "us"
     if dated and dated != ["s"]:  # whole numbers near 1.6e9 may be 27 minutes in microseconds
         unit = dated[0]
-    if unit not in dated and len(t) >= _EVENTS_TO_JUDGE and not _is_plausible(t, unit):
+    t_us = np.rint(t.astype(float) * NS_PER_UNIT[unit] / 1000)
+    if unit not in dated and len(t) >= _EVENTS_TO_JUDGE and not _is_settled(t_us, x, y):
         raise EvtrackError(
             f"{source} does not state its time unit, and its values do not settle it: "
             "give the setting time_unit (s, ms, us or ns), as in --set time_unit=us"
@@ -129,18 +168,26 @@ def _inferred_unit(t: Column, source: str) -> str:
     return unit
 
 
-def _is_plausible(t: Column, unit: str) -> bool:
-    t_us = np.rint(t.astype(float) * NS_PER_UNIT[unit] / 1000)
-    steps_us = np.diff(np.unique(t_us))
-    if not len(steps_us):
+def _is_settled(t_us: Column, x: Column, y: Column) -> bool:
+    """Whether these are a camera's times, and would not be in a finer or a coarser unit."""
+    ticks_us, counts = np.unique(t_us, return_counts=True)
+    if len(ticks_us) == 1:
         return True
-    # Whole milliseconds, unless evenly spaced as a simulator's frames are, suggest a finer unit.
-    is_coarse = (
-        len(steps_us) >= _EVENTS_TO_JUDGE and not (steps_us % 1000).any() and np.ptp(steps_us)
-    )
     span_us = np.ptp(np.percentile(t_us, [10, 90])) / 0.8  # unmoved by a stray time
-    slowest, fastest = _PLAUSIBLE_EVENTS_PER_S
-    return bool(not is_coarse and slowest * span_us <= len(t) * 1e6 <= fastest * span_us)
+    events_per_s = len(t_us) * 1e6 / max(span_us, 1)
+    if not _SLOWEST_EVENTS_PER_S <= events_per_s <= _FASTEST_EVENTS_PER_S:
+        return False
+    if events_per_s > _FLOOD_EVENTS_PER_S:
+        by_pixel = np.lexsort((t_us, x, y))
+        steps_us, steps_x, steps_y = (np.diff(it[by_pixel]) for it in (t_us, x, y))
+        return bool(
+            np.mean((steps_x == 0) & (steps_y == 0) & (steps_us < _REST_US)) < _RESTLESS_SHARE
+        )
+    # Whole milliseconds may be a camera's microseconds, unless they are a simulator's even frames.
+    steps_us = np.diff(ticks_us)
+    is_coarse = len(steps_us) >= _EVENTS_TO_JUDGE and not (steps_us % 1000).any()
+    is_frames = not np.ptp(steps_us) and (steps_us[0] > 1000 or len(set(counts[1:-1])) == 1)
+    return not is_coarse or is_frames or events_per_s * 1000 > _FASTEST_EVENTS_PER_S
 
 
 def checked_runs(columns: Sequence[Column], unit: str, offset_us: int = 0) -> Iterator[Run]:

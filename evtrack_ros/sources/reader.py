@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +89,15 @@ def library_errors() -> Iterator[None]:
         raise
     except BaseException as error:  # a panic in a Rust library is not an Exception
         raise DamagedError(" ".join(str(error).split()) or "it ends early") from error
+
+
+@contextmanager
+def shortened_copy(path: Path, length: int) -> Iterator[Path]:
+    """Give a temporary copy of a file's start, for a library that a ragged end would mislead."""
+    with TemporaryDirectory(prefix="evtrack-") as folder:
+        copy = Path(shutil.copyfile(path, Path(folder, path.name)))
+        os.truncate(copy, length)
+        yield copy
 
 
 def choose_stream(path: Path, found: Collection[str], wanted: str, absent: str) -> str:

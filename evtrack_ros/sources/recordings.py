@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import struct
 from collections.abc import Iterator
@@ -11,7 +12,16 @@ from pathlib import Path
 
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.sources.decoding import Decoder
-from evtrack_ros.sources.reader import DamagedError, Reader, Run, library_errors
+from evtrack_ros.sources.reader import (
+    DamagedError,
+    Reader,
+    Run,
+    choose_stream,
+    library_errors,
+    shortened_copy,
+)
+
+logger = logging.getLogger(__name__)
 
 READ_BYTES = 1 << 18
 MAX_HEADER_BYTES = 1 << 16
@@ -30,15 +40,19 @@ _SENSOR_SIZES = {
     "genx320": (320, 320),
 }
 _DAT_CHANGE_TYPES = (0x00, 0x0C)  # the old "2d" events, and "CD"
+# A file whose clock starts at zero may leave out the first time-low word.
+_EVT3_HIGH_ZERO, _EVT3_LOW_ZERO = b"\x00\x80", b"\x00\x60"
 
 
 class EncodedFile(Reader):
     """A header, then a stream that one of the C decoders reads."""
 
-    def __init__(self, path: Path, encoding: str, at: int, size: tuple[int, int] | None) -> None:
+    def __init__(
+        self, path: Path, encoding: str, at: int, size: tuple[int, int] | None, zero_us: int = 0
+    ) -> None:
         super().__init__()
         self.size = size
-        self._path, self._encoding, self._at = path, encoding, at
+        self._path, self._encoding, self._at, self._zero_us = path, encoding, at, zero_us
 
     def runs(self) -> Iterator[Run]:
         decoder, length = Decoder(self._encoding), self._path.stat().st_size
@@ -46,9 +60,13 @@ class EncodedFile(Reader):
             decoder.state.line = self.size[1] - 1
         with self._path.open("rb", buffering=0) as file:
             file.seek(self._at)
+            if self._encoding == "evt3" and file.read(2) == _EVT3_HIGH_ZERO:
+                yield from decoder.decode(_EVT3_HIGH_ZERO + _EVT3_LOW_ZERO)
+            file.seek(self._at)
             while data := file.read(READ_BYTES):
                 self.progress = min(1.0, file.tell() / length)
-                yield from decoder.decode(data)
+                for run in decoder.decode(data):
+                    yield Run(run.events, run.start_us + self._zero_us)
         if decoder.unread:
             raise DamagedError("it ends in the middle of an event")
 
@@ -59,6 +77,8 @@ def open_prophesee(path: Path, head: bytes) -> Reader:
     name, *options = fields.get("format", fields.get("evt", "")).split(";")
     fields |= {key: value for key, _, value in (option.partition("=") for option in options)}
     size = _stated_size(fields)
+    # faery counts times from the first event, and keeps that event's time in the header.
+    zero_us = int(fields["t0"]) if re.fullmatch("[0-9]{1,18}", fields.get("t0", "")) else 0
     if name and not (path.suffix.lower() == ".dat" and head[at + 1 : at + 2] == b"\x08"):
         if name not in _RAW_ENCODINGS:
             raise EvtrackError(
@@ -68,14 +88,13 @@ def open_prophesee(path: Path, head: bytes) -> Reader:
         encoding = _RAW_ENCODINGS[name]
         if encoding == "evt21" and _has_swapped_halves(fields, head[at:]):
             encoding = "evt21_legacy"
-        return EncodedFile(path, encoding, at, size)
+        return EncodedFile(path, encoding, at, size, zero_us)
     if head[at + 1 : at + 2] != b"\x08":
         raise EvtrackError(f"{path} names no encoding: its header needs a line such as '% evt 3.0'")
     if head[at] not in _DAT_CHANGE_TYPES:
         raise EvtrackError(f"{path} holds DAT records of type {head[at]}: give the _cd or _td file")
-    return EncodedFile(
-        path, "dat1" if fields.get("version") in ("0", "1") else "dat2", at + 2, size
-    )
+    encoding = "dat1" if fields.get("version") in ("0", "1") else "dat2"
+    return EncodedFile(path, encoding, at + 2, size, zero_us)
 
 
 def _header(head: bytes) -> tuple[dict[str, str], int]:
@@ -112,20 +131,35 @@ def open_event_stream(path: Path, head: bytes) -> Reader:
     return EncodedFile(path, "es_dvs" if kind == 1 else "es_atis", layout.size, (width, height))
 
 
-class AedatFile(Reader):
-    """The first event stream of an AEDAT 4 file."""
+def _aedat_index_at(head: bytes) -> int:
+    """Read where the index starts: the second field of the FlatBuffers table that opens a file."""
+    header = head[len(b"#!AER-DAT4.0\r\n") + 4 :]
+    (table,) = struct.unpack_from("<I", header)
+    (to_fields,) = struct.unpack_from("<i", header, table)
+    (field,) = struct.unpack_from("<6xH", header, table - to_fields)
+    return int(struct.unpack_from("<q", header, table + field)[0])
 
-    def __init__(self, path: Path, head: bytes) -> None:
+
+class AedatFile(Reader):
+    """One event stream of an AEDAT 4 file."""
+
+    def __init__(self, path: Path, head: bytes, wanted: str) -> None:
         super().__init__()
         if not head.startswith(b"#!AER-DAT4"):
             raise EvtrackError(f"{path} is an AEDAT file older than version 4: convert it with DV")
         aedat = import_module("faery.extension").aedat  # slow to import
         with library_errors():
-            self._packets = aedat.Decoder(path)
-            tracks = [track for track in self._packets.tracks() if track.data_type == "events"]
-        if not tracks:
-            raise EvtrackError(f"{path} holds no events")
-        self._track, self.size = tracks[0].id, tracks[0].dimensions
+            try:
+                self._packets = aedat.Decoder(path)
+            except RuntimeError:  # the library opens a file with no index, but not with half of one
+                if not 0 < (index_at := _aedat_index_at(head)) < path.stat().st_size:
+                    raise
+                with shortened_copy(path, index_at) as copy:
+                    self._packets = aedat.Decoder(copy)
+                logger.warning("%s is truncated or damaged in its index: read its events", path)
+            tracks = {str(it.id): it for it in self._packets.tracks() if it.data_type == "events"}
+        track = tracks[choose_stream(path, tracks, wanted, "it has no event stream")]
+        self._track, self.size = track.id, track.dimensions
 
     def runs(self) -> Iterator[Run]:
         decoder, gathered, count, total = Decoder("record"), [], 0, 0

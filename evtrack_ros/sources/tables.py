@@ -26,7 +26,12 @@ _WORDS = {"true": "1", "false": "0", "off": "0", "on": "1", "\N{MINUS SIGN}": "-
 _VALUE = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]*\d\.?(e[-+]?\d+)?|true|false|on|off", re.IGNORECASE)
 # An empty row or a comment; a spreadsheet's #VALUE! or #N/A is neither.
 _NO_DATA = re.compile(r'[\s",;|]*((?!#[A-Z/0]+[!?]|#N/A)[#%].*)?', re.DOTALL)
-_SIZE = re.compile(r"\W*(?:geometry\W+)?(\d{2,5})[ ,;\tx]+(\d{2,5})\W*", re.IGNORECASE)
+_SIZES = (
+    re.compile(r"width\W+(\d{2,5})\W+height\W+(\d{2,5})", re.IGNORECASE),
+    re.compile(
+        r"^(?:\W*geometry)?\W*(\d{2,5})[ ,;\tx]+(\d{2,5})\W*$", re.IGNORECASE | re.MULTILINE
+    ),
+)
 
 
 class TextTable(Reader):
@@ -39,18 +44,19 @@ class TextTable(Reader):
         self._skipped = len(preamble)
         self._separator = next((it for it in _SEPARATORS if len(_cells(first, it)) >= 4), None)
         self._width = len(_cells(first, self._separator))
-        sizes = [found for line in preamble if (found := _SIZE.fullmatch(line))]
-        self.size = (int(sizes[0][1]), int(sizes[0][2])) if sizes else None
+        sizes = (found for it in _SIZES if (found := it.search("".join(preamble))))
+        self.size = next(((int(it[1]), int(it[2])) for it in sizes), None)
 
-        named = self._header_layout(preamble, must_be_whole=not settings.columns)
-        layout = (
-            columns.given_layout(settings, self._width)
-            or named
-            or columns.inferred_layout(self._sample(tuple(range(self._width))), str(path))
-        )
+        named = self._header_layout(preamble)
+        layout = columns.given_layout(settings, self._width) or named
+        if not layout:
+            self._refuse_unknown_names(preamble)
+            layout = columns.inferred_layout(self._sample(tuple(range(self._width))), str(path))
         self._indexes = layout.indexes
         unit = settings.time_unit or layout.unit or (named.unit if named else "")
-        self._unit = columns.time_unit(self._sample(self._indexes)[0], unit, str(path))
+        sample = self._sample(self._indexes)
+        columns.check_places(sample, None if settings.sensor_width else self.size, str(path))
+        self._unit = columns.time_unit(sample, unit, str(path))
 
     def runs(self) -> Iterator[Run]:
         for number, lines, block in self._blocks(self._indexes):
@@ -85,7 +91,7 @@ class TextTable(Reader):
             f"columns t, x, y and p (it begins {''.join(lines).strip()[:40]!r})"
         )
 
-    def _header_layout(self, preamble: list[str], must_be_whole: bool) -> columns.Layout | None:
+    def _header_layout(self, preamble: list[str]) -> columns.Layout | None:
         """Find the line that names the columns. What follows it must not be a broken event."""
         for number, line in reversed(list(enumerate(preamble, 1))):
             for separator in (self._separator, ",", None):
@@ -94,19 +100,29 @@ class TextTable(Reader):
                     names = re.findall(r"[^\s(\[]+(?:\s*[(\[].*?[)\]])?", line.lstrip("#% "))
                 layout = columns.named_layout(names)
                 if layout and max(layout.indexes) < self._width:
-                    return layout
-            cells = _cells(line, self._separator)
-            if must_be_whole and {"x", "y"} <= {cell.lower() for cell in cells}:
-                raise EvtrackError(
-                    f"{self._path}, line {number}: {line.strip()[:80]!r} does not name t and p "
-                    f"once each: {columns.ASK_FOR_ORDER}"
-                )
-            if (
-                not _NO_DATA.fullmatch(line)
-                and sum(bool(_VALUE.fullmatch(it)) for it in cells) == 3
-            ):
+                    return self._beside_row_numbers(layout, len(names))
+            values = sum(bool(_VALUE.fullmatch(it)) for it in _cells(line, self._separator))
+            if values == 3 and not _NO_DATA.fullmatch(line):
                 raise EvtrackError(self._not_an_event(number, line))
         return None
+
+    def _refuse_unknown_names(self, preamble: list[str]) -> None:
+        """Names that are not understood may still say that the order is not the customary one."""
+        for number, line in enumerate(preamble, 1):
+            is_full = len(_cells(line.lstrip("#% "), self._separator)) == self._width
+            is_row = self._separator and not _NO_DATA.fullmatch(line)  # not a title or a comment
+            if is_full and (is_row or {"x", "y"} <= set(columns.name_words(line))):
+                raise EvtrackError(
+                    f"{self._path}, line {number}: {line.strip()[:80]!r} does not name t, x, y "
+                    f"and p once each: {columns.ASK_FOR_ORDER}"
+                )
+
+    def _beside_row_numbers(self, layout: columns.Layout, names: int) -> columns.Layout:
+        """R and pandas may number the rows in a first column that has no name."""
+        if names != self._width - 1 or columns.are_events(self._sample(layout.indexes)):
+            return layout
+        moved = layout._replace(indexes=tuple(index + 1 for index in layout.indexes))
+        return moved if columns.are_events(self._sample(moved.indexes)) else layout
 
     def _sample(self, indexes: tuple[int, ...]) -> list[Column]:
         return next(block for _, _, block in self._blocks(indexes))

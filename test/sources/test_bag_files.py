@@ -116,6 +116,26 @@ def test_a_split_bag_without_metadata_is_read_in_order(tmp_path, caplog):
     assert "3 lost packets" in caplog.text
 
 
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+def test_a_bag_cut_anywhere_gives_the_true_events_before_the_cut(tmp_path, caplog, storage):
+    bag = write(ros2_writer(tmp_path / "bag", storage), *serialised(ARRAY), ARRAY)
+    (whole,), cut = bag.glob("bag*"), tmp_path / "cut"
+    for missing_bytes in (1, 100, 5000, 11_111):
+        cut.write_bytes(whole.read_bytes()[:-missing_bytes])
+        caplog.clear()
+        rows = read(cut)
+        assert len(rows) > len(ROWS) / 3
+        assert np.array_equal(rows, ROWS[: len(rows)])
+        assert "truncated" in caplog.text
+
+
+def test_a_conversion_that_fails_at_once_leaves_no_bag(tmp_path, capsys):
+    (raw := tmp_path / "a.raw").write_bytes(FILES["evt2.raw"](flight()))
+    assert main(["convert", str(raw), str(tmp_path / "bag"), "--start", "50"]) == 1
+    assert "it lasts 1.49995 s" in capsys.readouterr().err
+    assert not (tmp_path / "bag").exists()
+
+
 def test_several_event_topics_are_listed_and_one_can_be_chosen(tmp_path):
     bag = write(ros2_writer(tmp_path / "bag"), *serialised(PACKET), topics=("/left", "/right"))
     with pytest.raises(EvtrackError, match="event_topic to one of /left, /right"):

@@ -47,6 +47,9 @@ def table(tmp_path, above, line, rows=ROWS, below="\n"):
         ("\ufeffFlight 3;;;\r\n;;;\r\nTime (s);x;y;p\r\n", "{comma};{x};{y};{p}\r"),
         ('"t","x","y","on"\n', '"{t}","{x}","{y}","{word}"'),
         (",x,y,t_ns,p,note\n", "{n},{x},{y},{ns},{p},one two"),
+        ('"t" "x" "y" "p"\n', '"{n}" {t} {x} {y} {p}'),
+        ("time_ms_rel,pos_y,pos_x,p\n", "{ms},{y},{x},{p}"),
+        ("t,x,y,p\nus,px,px,-\n", "{t},{x},{y},{p}"),
         ("t | x | y | p\n", "{t} | {x} | {y} | {p}\n"),
         ("t,x@640,y@480,on\n", "{t},{x},{y},{p},\n,,,,\n# comment"),
     ],
@@ -69,6 +72,8 @@ def test_times_since_1970_settle_their_unit_and_are_utc(tmp_path, time):
     [
         ("", "{p},{x},{t},{y}", "columns", "p,x,t,y"),
         ("zeit,y,x,art\n", "{t},{y},{x},{p}", "columns", "t,y,x,p"),
+        ("t,v,u,p\n", "{t},{y},{x},{p}", "columns", "t,y,x,p"),
+        ("# time yAddr xAddr type\n", "{t} {y} {x} {p}", "columns", "t,y,x,p"),
         ("", "{n},{t},{x},{y},{p}", "columns", "-,t,x,y,p"),
         ("t,x,y,p\n", "{ns},{x},{y},{p}", "time_unit", "ns"),
         ("t,x,y,p\n", "{ms},{x},{y},{p}", "time_unit", "ms"),
@@ -79,6 +84,44 @@ def test_what_the_data_cannot_settle_is_asked_for(tmp_path, above, line, setting
     with pytest.raises(EvtrackError, match=f"--set {setting}="):
         read(path)
     assert np.array_equal(read(path, **{setting: value}), ROWS)
+
+
+DENSE = scattered(20_000, step_us=2)  # every microsecond has events
+SMALL = scattered(20_000, step_us=400) // [1, 32, 24, 1]  # 20 px square, so pixels fire often
+
+
+@pytest.mark.parametrize(
+    ("rows", "t"),
+    [(DENSE, DENSE[:, 0] * 1000), (DENSE, DENSE[:, 0] / 1000), (SMALL, SMALL[:, 0] // 1000)],
+    ids=["ns", "ms", "whole ms"],
+)
+def test_times_that_would_also_be_a_cameras_in_another_unit(tmp_path, monkeypatch, rows, t):
+    monkeypatch.setattr(arrays, "RUN_EVENTS", len(rows))
+    np.save(path := tmp_path / "a.npy", rows)
+    assert np.array_equal(read(path), rows)
+    np.save(path, np.c_[t, rows[:, 1:]])
+    with pytest.raises(EvtrackError, match="--set time_unit="):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("above", "line", "cause"),
+    [
+        ("480 640\n", "{t} {x} {y} {p}", "size 480x640, but has events up to"),
+        ("t,x,y,p\n", "1.70000E+15,{x},{y},{p}", "rounded the times"),
+        ("t_us;x;y;p\n", "12,{n:03};{x};{y};{p}", "thousands separator"),
+        ("t,x,y,p\n", "{t},0.{x},0.{y},{p}", "in pixels"),
+    ],
+)
+def test_values_that_would_be_misread_are_refused(tmp_path, above, line, cause):
+    with pytest.raises(EvtrackError, match=cause):
+        read(table(tmp_path, above, line))
+
+
+def test_a_size_in_words(tmp_path):
+    path = table(tmp_path, "# width: 800\n# height: 600\n", "{t},{x},{y},{p}")
+    with open_source(SourceSettings(source=str(path))) as source:
+        assert (source.width, source.height) == (800, 600)
 
 
 def test_what_was_taken_from_the_data_is_reported(tmp_path, caplog):
@@ -146,6 +189,33 @@ def test_an_array_for_each_field(tmp_path):
     np.savez(tmp_path / "a.npz", x=X, y=Y[1:], t=T, p=P)
     with pytest.raises(EvtrackError, match="differ in length"):
         read(tmp_path / "a.npz")
+
+
+def test_arrays_and_fields_with_other_names_or_none(tmp_path):
+    np.savez(tmp_path / "a.npz", T, X, Y, P)
+    assert np.array_equal(read(tmp_path / "a.npz"), ROWS)
+    for names in ("a,b,c,d", "t,x,y,p"):
+        np.save(tmp_path / "a.npy", np.rec.fromarrays([T, Y, X, P], names=names))
+        assert np.array_equal(read(tmp_path / "a.npy", columns="t,y,x,p"), ROWS)
+
+
+@pytest.mark.parametrize(("kind", "wrap_us"), [("u4", 2**32), ("i4", 2**31)])
+@pytest.mark.parametrize("row", [70, 150, 250])
+def test_32_bit_times_run_on_where_they_wrap(tmp_path, kind, wrap_us, row):
+    t_us = T - T[row] + wrap_us
+    np.savez(tmp_path / "a.npz", t=t_us.astype(kind), x=X, y=Y, p=P)
+    assert np.array_equal(read(tmp_path / "a.npz"), np.c_[t_us, X, Y, P])
+
+
+def test_each_camera_has_its_own_size_and_offset(tmp_path):
+    with pytest.importorskip("h5py").File(path := tmp_path / "a.h5", "w") as file:
+        for name, offset_s, width in (("left", 1.0, 800), ("right", 7.5, 900)):
+            file[f"{name}/events"] = SECONDS - [1, 0, 0, 0]
+            file[f"{name}/t_offset"] = offset_s
+            file[name].attrs.update(width=width, height=600)
+    assert np.array_equal(read(path, event_topic="left/events"), ROWS)
+    with open_source(SourceSettings(source=str(path), event_topic="left/events")) as source:
+        assert source.width == 800
 
 
 def test_an_array_cut_short_gives_the_rows_before(tmp_path, caplog):

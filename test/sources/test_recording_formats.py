@@ -1,5 +1,6 @@
 """RAW, DAT and Event Stream files, and what holds for every file."""
 
+import faery
 import numpy as np
 import pytest
 from event_streams import FILES, HEIGHT, SIZE_LINE, WIDTH, dat, evt3_words, read, rows_of, scattered
@@ -19,6 +20,28 @@ def evt3_file(tmp_path, words):
     path = tmp_path / "words.raw"
     path.write_bytes(b"% evt 3.0\n" + SIZE_LINE + b"% end\n" + np.array(words, "<u2").tobytes())
     return path
+
+
+def written_by_faery(path, rows, **options):
+    events = np.rec.fromarrays(rows.T, dtype=faery.EVENTS_DTYPE)
+    faery.events_stream_from_array(np.asarray(events), (WIDTH, HEIGHT)).to_file(path, **options)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "version"), [("a.raw", "evt2"), ("a.raw", "evt3"), ("a.dat", "dat2")]
+)
+def test_a_file_that_counts_from_its_first_event(tmp_path, name, version):
+    rows = scattered(start_us=5000)
+    assert np.array_equal(read(written_by_faery(tmp_path / name, rows, version=version)), rows)
+
+
+def test_an_aedat_file_cut_in_its_index_gives_every_event(tmp_path, caplog):
+    rows = scattered()
+    path = written_by_faery(tmp_path / "a.aedat4", rows)
+    path.write_bytes(path.read_bytes()[:-20])
+    assert np.array_equal(read(path), rows)
+    assert "truncated" in caplog.text
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -143,9 +166,9 @@ NOISE = np.random.default_rng(0).bytes(200_000)
         (b"#!AER-DAT2.0\r\n" + NOISE, "convert it"),
         (b"#!AER-DAT4.0\r\n\x10\0\0\0" + NOISE, "damaged"),
         (b"Event Stream\2\0\0\4" + NOISE, "DVS or ATIS"),
-        (b"\x89MCAP0\r\n" + NOISE, "holds no events"),
+        (b"\x89MCAP0\r\n" + NOISE, "damaged"),
         (b"SQLite format 3\0" + NOISE, "damaged"),
-        (b"#ROSBAG V2.0\n" + NOISE, "holds no events"),
+        (b"#ROSBAG V2.0\n" + NOISE, "damaged"),
         (b"\x89HDF\r\n\x1a\n" + NOISE, "damaged"),
         (b"PK\3\4" + NOISE, "damaged"),
         ("t,x,y,p\n".encode("utf-16"), "UTF-8"),
