@@ -19,6 +19,22 @@
     </transport_descriptors>
     <participant profile_name="evtrack" is_default_profile="true">
       <rtps>
+        <!-- With the default announcements, processes often take 3 s to find each other. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement>
+              <sec>0</sec>
+              <nanosec>500000000</nanosec>
+            </leaseAnnouncement>
+            <initialAnnouncements>
+              <count>20</count>
+              <period>
+                <sec>0</sec>
+                <nanosec>100000000</nanosec>
+              </period>
+            </initialAnnouncements>
+          </discovery_config>
+        </builtin>
         <userTransports>
           <transport_id>shared_memory</transport_id>
           <transport_id>network</transport_id>
