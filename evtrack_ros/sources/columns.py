@@ -44,6 +44,7 @@ _EVENTS_TO_JUDGE = 100
 _FLOOD_EVENTS_PER_S = 2e6
 _REST_US = 10
 _RESTLESS_SHARE = 0.02
+_EVENTS_TO_SORT = 1 << 13  # enough to see that, and quick
 _OUTSIDE_SHARE = 0.005  # of events beyond a stated size: more are not strays, but a wrong size
 
 
@@ -178,7 +179,7 @@ def _is_settled(t_us: Column, x: Column, y: Column) -> bool:
     if not _SLOWEST_EVENTS_PER_S <= events_per_s <= _FASTEST_EVENTS_PER_S:
         return False
     if events_per_s > _FLOOD_EVENTS_PER_S:
-        by_pixel = np.lexsort((t_us, x, y))
+        by_pixel = np.lexsort([it[:_EVENTS_TO_SORT] for it in (t_us, x, y)])
         steps_us, steps_x, steps_y = (np.diff(it[by_pixel]) for it in (t_us, x, y))
         return bool(
             np.mean((steps_x == 0) & (steps_y == 0) & (steps_us < _REST_US)) < _RESTLESS_SHARE
