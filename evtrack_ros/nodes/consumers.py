@@ -17,9 +17,8 @@ from evtrack_ros.nodes.packed import PackedCodec
 TOPICS = ("events", "detections", "tracks", "target/status", "target/bearing", "target/pose")
 NOT_USERS = {"driver", "clustering", "tracker", "_NODE_NAME_UNKNOWN_"}
 STAGES_START_S = 10.0  # stages that were started together find each other within this
-NAMED_PATIENCE_S = 2.0  # for further subscribers, while one from `wait_for` is kept waiting
-# For the other subscriptions of a process of which one has been seen. A recorder adds them in turn.
-SETTLE_S, NAMED_SETTLE_S = 0.15, 0.3
+# How long no new subscription must appear. A recorder adds its topics one after another.
+SETTLE_S, NAMED_SETTLE_S = 0.15, 0.5
 MAX_LEAD_US = 1_500_000  # how far the driver may be ahead of the tracker
 STALL_S = 1.5  # a tracker that is silent for this long is no longer waited for
 
@@ -41,7 +40,10 @@ def await_consumers(node: StageNode, *, live: bool, composed: bool) -> None:
         node.wait_until(lambda: _has_later_stages(node), STAGES_START_S)
     if not live:
         _await_user(node, node.created_s)
-    node.stopping.wait(NAMED_SETTLE_S if replay.wait_for else SETTLE_S)
+    settle_s = NAMED_SETTLE_S if set(replay.wait_for) - NOT_USERS else SETTLE_S
+    seen: set[tuple[str, str]] = set()
+    while (now := _subscriptions(node)) - seen and not node.stopping.wait(settle_s):
+        seen |= now
 
 
 def await_discovery(node: StageNode, *, live: bool) -> None:
@@ -53,9 +55,13 @@ def await_discovery(node: StageNode, *, live: bool) -> None:
         _await_user(node, time.monotonic())
 
 
+def _subscriptions(node: StageNode) -> set[tuple[str, str]]:
+    topics, find = map(node.resolve_topic_name, TOPICS), node.get_subscriptions_info_by_topic
+    return {(it.node_name, topic) for topic in topics for it in find(topic)}
+
+
 def _subscribers(node: StageNode) -> set[str]:
-    topics = map(node.resolve_topic_name, TOPICS)
-    return {it.node_name for topic in topics for it in node.get_subscriptions_info_by_topic(topic)}
+    return {name for name, _ in _subscriptions(node)}
 
 
 def _missing(node: StageNode) -> set[str]:
@@ -68,9 +74,9 @@ def _has_later_stages(node: StageNode) -> bool:
 
 
 def _await_user(node: StageNode, since_s: float) -> None:
-    """Wait for a subscriber that nobody named. If there is none, the wait keeps nobody waiting."""
+    """Wait for a subscriber that nobody named. Only a named one can mind if there is none."""
     named = set(node.settings.replay.wait_for) - NOT_USERS
-    until_s = node.created_s + NAMED_PATIENCE_S if named else since_s + qos.DISCOVERY_S
+    until_s = (node.created_s if named else since_s) + qos.DISCOVERY_S
     node.wait_until(lambda: _subscribers(node) - NOT_USERS - named, until_s - time.monotonic())
 
 

@@ -64,7 +64,7 @@ class DemoNode(StageNode):
         quoted = yaml.safe_dump(source, default_style='"', width=math.inf, allow_unicode=True)
         command = [sys.executable, f"{folder}/{stage}_node", "--ros-args"]
         command += ["-r", f"__ns:={self.get_namespace()}", "-p", f"source:={quoted.strip()}"]
-        command += ["-p", "wait_for:=[clustering, tracker, demo]", "-p", "wait_timeout_s:=120"]
+        command += ["-p", "wait_for:=[clustering, tracker]", "-p", "wait_timeout_s:=120"]
         return subprocess.Popen([*command, "--log-level", "error", "--log-level", "evtrack:=warn"])
 
     def _watch(self) -> None:
