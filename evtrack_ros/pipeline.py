@@ -8,7 +8,7 @@ from typing import Any
 
 from evtrack_ros.clustering import Clusterer
 from evtrack_ros.events import EventBatch
-from evtrack_ros.geometry.camera import Camera
+from evtrack_ros.geometry.camera import Camera, calibrated_size
 from evtrack_ros.settings import Settings, load_settings
 from evtrack_ros.sources import open_source
 from evtrack_ros.tracking.tracker import Tracker
@@ -42,7 +42,8 @@ def track(
 
     Settings come from the profile, then the settings file `params`, then the keyword arguments.
     """
-    pipeline = Pipeline(load_settings(profile, params, source=str(source), **settings))
-    with open_source(pipeline.settings.source) as batches:
+    chosen = load_settings(profile, params, source=str(source), **settings)
+    pipeline = Pipeline(chosen)
+    with open_source(chosen.source, calibrated_size(chosen.camera)) as batches:
         for batch in batches:
             yield from (frame for frame in pipeline.process(batch) if frame.window_us)

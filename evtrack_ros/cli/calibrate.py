@@ -16,7 +16,7 @@ from tqdm import tqdm
 from evtrack_ros.cli.options import add_settings_options, settings_from
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.geometry.calibration import ADVICE, Calibration, calibrate
-from evtrack_ros.geometry.camera import Camera
+from evtrack_ros.geometry.camera import Camera, calibrated_size
 from evtrack_ros.geometry.ranging import BODY_FROM_OPTICAL
 from evtrack_ros.geometry.rig import Rig, RigCamera, write_rig
 from evtrack_ros.geometry.sightline import Sightline
@@ -96,7 +96,7 @@ def _lenses(args: argparse.Namespace, default: CameraSettings) -> list[CameraSet
 
 def _sightline(settings: Settings) -> Sightline:
     pipeline, name = Pipeline(settings), settings.source.source
-    with open_source(settings.source) as source:
+    with open_source(settings.source, calibrated_size(settings.camera)) as source:
         lens = Camera.from_settings(settings.camera, source.width, source.height)
         if lens is None:
             raise EvtrackError("the lenses are unknown: give --fov or --calibration")

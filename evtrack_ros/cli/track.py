@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from evtrack_ros.cli.options import add_source_options, settings_from
 from evtrack_ros.errors import EvtrackError
+from evtrack_ros.geometry.camera import calibrated_size
 from evtrack_ros.outputs import drop_unfinished_line, replacing
 from evtrack_ros.pipeline import Pipeline
 from evtrack_ros.settings import Settings
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     outputs = [path for path in (args.output, args.report, args.video) if path]
     _refuse_overwriting([args.source, args.params, settings.camera.calibration], outputs)
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(settings.source))
+        source = stack.enter_context(open_source(settings.source, calibrated_size(settings.camera)))
         interrupts = stack.enter_context(_stopping_on_signals(source))
         table = TrackTable(stack.enter_context(_opened(args.output)))
         views = [stack.enter_context(view) for view in _views(args, settings)]
@@ -97,7 +98,10 @@ def _opened(output: str) -> Iterator[TextIO]:
 
 
 def _refuse_overwriting(inputs: list[str | None], outputs: list[str]) -> None:
-    used = [Path(path).resolve() for path in inputs if path]
+    used = [Path(path).expanduser().resolve() for path in inputs if path]
+    if used and (used[0].is_dir() or used[0].name == "metadata.yaml"):
+        bag = used[0] if used[0].is_dir() else used[0].parent
+        used += [path for path in bag.iterdir() if path.suffix not in (".csv", ".html", ".mp4")]
     for output in outputs:
         if Path(output).resolve() in used:
             raise EvtrackError(f"{output} is already an input or an output: choose another name")

@@ -51,8 +51,7 @@ class Camera:
             if (camera.width, camera.height) != (width, height):
                 raise EvtrackError(
                     f"{settings.calibration} calibrates a {camera.width}x{camera.height} sensor, "
-                    f"but the events come from one of {width}x{height} (where a file states "
-                    "no size, give the settings sensor_width and sensor_height)"
+                    f"but the events come from one of {width}x{height}"
                 )
             return camera
         return cls.from_fov(settings.fov_deg, width, height) if settings.fov_deg else None
@@ -136,6 +135,12 @@ class Camera:
         if not frame.tracks or (frame.width, frame.height) != (self.width, self.height):
             return frame
         return frame._replace(tracks=[it._replace(bearing=self.bearing(it)) for it in frame.tracks])
+
+
+def calibrated_size(settings: CameraSettings) -> tuple[int, int] | None:
+    """The sensor size that the settings' calibration is for, if they name one."""
+    camera = Camera.from_file(settings.calibration) if settings.calibration else None
+    return (camera.width, camera.height) if camera else None
 
 
 def azimuth_elevation(direction: Vector) -> tuple[float, float]:

@@ -22,8 +22,11 @@ __all__ = ["Counts", "Source", "open_source"]
 _FORMATS = "RAW, DAT, ES, AEDAT 4, a bag, HDF5, .npy, .npz or a text table"
 
 
-def open_source(settings: SourceSettings) -> Source:
-    """Open what `settings.source` names: a file, a bag, camera[:SERIAL] or sim[:SCENE]."""
+def open_source(settings: SourceSettings, likely_size: tuple[int, int] | None = None) -> Source:
+    """Open what `settings.source` names: a file, a bag, camera[:SERIAL] or sim[:SCENE].
+
+    `likely_size`, such as a calibration's, serves for a file that states no sensor size.
+    """
     kind, _, name = settings.source.partition(":")
     if kind == "topic":
         raise EvtrackError(
@@ -38,7 +41,8 @@ def open_source(settings: SourceSettings) -> Source:
     if not settings.source:
         raise EvtrackError("the source is empty: give a file, a bag, camera or sim")
     try:
-        return Source(_file_reader(Path(settings.source).expanduser(), settings), settings)
+        reader = _file_reader(Path(settings.source).expanduser(), settings)
+        return Source(reader, settings, likely_size)
     except DamagedError as error:
         problem = f"is truncated or damaged ({error}), and holds no readable events"
         raise EvtrackError(f"{settings.source} {problem}") from error

@@ -37,7 +37,9 @@ MAX_READ_AHEAD_EVENTS = 1 << 22  # 32 MB
 class Source:
     """Batches of events from a file, a bag, a camera or the simulator. Iterate over it once."""
 
-    def __init__(self, reader: Reader, settings: SourceSettings) -> None:
+    def __init__(
+        self, reader: Reader, settings: SourceSettings, likely_size: tuple[int, int] | None = None
+    ) -> None:
         self.live = reader.live
         self.counts = reader.counts
         self._reader, self._settings = reader, settings
@@ -49,8 +51,8 @@ class Source:
             dropped = f" ({self.counts})" if self.counts.dropped else ""
             raise EvtrackError(f"{settings.source} holds no events{dropped}")
         given = (settings.sensor_width, settings.sensor_height) if settings.sensor_width else None
-        size = self._read_ahead[0].size or given or reader.size or self._measured_size()
-        self.width, self.height = checked_size(*size)
+        stated = self._read_ahead[0].size or given or reader.size
+        self.width, self.height = checked_size(*stated or self._measured_size(likely_size))
 
     def __enter__(self) -> Source:
         return self
@@ -119,7 +121,7 @@ class Source:
                 error,
             )
 
-    def _measured_size(self) -> tuple[int, int]:
+    def _measured_size(self, likely: tuple[int, int] | None) -> tuple[int, int]:
         """Find the largest coordinates. Only a recording too long to keep is read twice."""
         runs: Iterable[Run] = self._read_ahead
         width = height = events_kept = 0
@@ -137,6 +139,8 @@ class Source:
                 height = max(height, int((halves & (ON_BIT << 16) - 1).max() >> 16) + 1)
         self._reader.counts = self.counts
         checked_size(width, height)
+        if likely and width <= likely[0] and height <= likely[1]:
+            return likely
         logger.warning(
             "%s states no sensor size: took %dx%d from its events "
             "(the settings sensor_width and sensor_height give another)",

@@ -128,3 +128,23 @@ def test_ctrl_c_leaves_a_whole_table(tmp_path):
 def test_arrays_that_are_not_events_are_refused(t_us, x, cause):
     with pytest.raises(EvtrackError, match=cause):
         EventBatch.from_arrays(t_us, x, x, x, width=64, height=64)
+
+
+def test_a_bags_own_files_are_never_overwritten(flight, tmp_path):
+    pytest.importorskip("rosbags")
+    assert main(["convert", str(flight), str(tmp_path / "bag")]) == 0
+    before = {path: path.read_bytes() for path in (tmp_path / "bag").iterdir()}
+    for path in before:
+        assert main(["track", str(tmp_path / "bag"), "--output", str(path)]) == 1
+    assert {path: path.read_bytes() for path in (tmp_path / "bag").iterdir()} == before
+
+
+def test_a_calibration_gives_the_size_that_a_file_does_not_state(tmp_path):
+    (tmp_path / "events.csv").write_text("t_us,x,y,p\n10,5,5,1\n20,300,200,0\n")
+    (tmp_path / "lens.yaml").write_text(
+        "image_width: 346\nimage_height: 260\ndistortion_model: plumb_bob\n"
+        "camera_matrix: {data: [300, 0, 173, 0, 300, 130, 0, 0, 1]}\n"
+        "distortion_coefficients: {data: [0, 0, 0, 0, 0]}"
+    )
+    (frame,) = track(tmp_path / "events.csv", calibration=str(tmp_path / "lens.yaml"))
+    assert (frame.width, frame.height) == (346, 260)
