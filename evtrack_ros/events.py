@@ -17,6 +17,7 @@ ON_BIT = 0x8000
 MAX_SENSOR_PX = 8192
 MAX_BATCH_EVENTS = 1 << 24
 MAX_BATCH_SPAN_US = 2**32 - 1
+MAX_GAP_US = 60_000_000  # no track outlives a longer gap, so it starts a new epoch
 MAX_TIME_US = 2**61  # leaves room for sums in 64 bits
 
 

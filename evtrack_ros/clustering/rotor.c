@@ -15,6 +15,10 @@
 #define STEADY_LOW 0.62f
 #define STEADY_HIGH 1.5f
 
+/* Whole numbers of blades must fit more closely, or chance would find them everywhere. */
+#define WHOLE_TOLERANCE 0.25f
+#define MAX_MISSED 3
+
 #define MAINS_TOLERANCE_US 500
 #define MAINS_STEP 3
 #define MAINS_LIMIT 48
@@ -92,37 +96,75 @@ static Period *take_samples(Rotors *rotors, const Cells *cells, const Groups *gr
     return kept;
 }
 
-/* The rate says roughly where the period lies, and the mean of the periods near it is the estimate.
- * Synchrony is the squared length of their mean phase vector, less what chance gives. */
+/* Sets each beat's rate to the mean of 1 / period, over those below `up_to` times its present one. */
+static void estimate_rates(Beat *beats, int count, const Period *first, const Period *end, float up_to)
+{
+    for (int i = 0; i < count; i++)
+        beats[i].fit = (Fit){0};
+    for (const Period *period = first; period < end; period++) {
+        Beat *beat = &beats[period->detection];
+        bool shorter = period->period_us * beat->rate_per_us < up_to;
+        beat->fit.steady += shorter;
+        beat->fit.sum += shorter / (float)period->period_us;
+    }
+    for (int i = 0; i < count; i++) {
+        beats[i].rate_per_us = beats[i].fit.sum / (float)MAX(beats[i].fit.steady, 1);
+        beats[i].fit = (Fit){0};
+    }
+}
+
+/* Gathers the periods that fit each beat: as single blades, or as any whole number of them. */
+static void fit_periods(Beat *beats, const Period *first, const Period *end, bool with_misses)
+{
+    for (const Period *period = first; period < end; period++) {
+        Beat *beat = &beats[period->detection];
+        float ratio = period->period_us * beat->rate_per_us;
+        float blades = with_misses ? CLAMP((float)(int)(ratio + 0.5f), 1, MAX_MISSED + 1) : 1;
+        if (with_misses ? fabsf(ratio - blades) > WHOLE_TOLERANCE : ratio < STEADY_LOW || ratio > STEADY_HIGH)
+            continue;
+        int step = (int)(8 * beat->rate_per_us * (float)(int32_t)(period->ended_us - first->ended_us));
+        beat->fit.phase_x += WAVE[step & 7];
+        beat->fit.phase_y += WAVE[(step + 6) & 7];
+        beat->fit.sum += period->period_us / blades;
+        beat->fit.steady++;
+    }
+}
+
+static bool is_sparse(const Beat *beat) { return beat->all >= 6 && beat->all < ENOUGH_PERIODS / 3; }
+
+/* Synchrony is the squared length of the mean phase vector, less what chance gives. */
+static void report(const Beat *beat, Detection *detection)
+{
+    Fit fit = beat->fit;
+    float n = (float)fit.steady, length_squared = fit.phase_x * fit.phase_x + fit.phase_y * fit.phase_y;
+    detection->steady_periods = fit.steady * detection->periods / MAX(beat->sampled, 1);
+    detection->period_us = fit.sum / MAX(n, 1);
+    detection->synchrony = n > 1 ? (length_squared - n) / (n * (n - 1)) : 0;
+}
+
+/* The mean rate, which missed blades hardly move, says roughly where the period lies. A sparse rotor
+ * misses most blades, so its shortest periods are tried as the unit too. */
 void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections, int count)
 {
     Beat *beats = memset(rotors->beats, 0, (size_t)(count + 1) * sizeof(Beat));
     const Period *first = rotors->periods, *end = take_samples(rotors, cells, groups, beats, count);
-    for (const Period *period = first; period < end; period++) {
-        beats[period->detection].sampled++;
-        beats[period->detection].rate_per_us += 1.0f / period->period_us;
-    }
-    for (int i = 0; i < count; i++)
-        beats[i].rate_per_us /= (float)MAX(beats[i].sampled, 1);
-    for (const Period *period = first; period < end; period++) {
-        Beat *beat = &beats[period->detection];
-        float ratio = period->period_us * beat->rate_per_us;
-        if (ratio < STEADY_LOW || ratio > STEADY_HIGH)
-            continue;
-        int step = (int)(8 * beat->rate_per_us * (float)(int32_t)(period->ended_us - first->ended_us));
-        beat->phase_x += WAVE[step & 7];
-        beat->phase_y += WAVE[(step + 6) & 7];
-        beat->steady++;
-        beat->total_us += period->period_us;
-    }
+    estimate_rates(beats, count, first, end, 1); /* of all, as there is no rate yet */
+    fit_periods(beats, first, end, false);
+    bool any_is_sparse = false;
     for (int i = 0; i < count; i++) {
-        const Beat *beat = &beats[i];
-        float n = (float)beat->steady;
-        float length_squared = beat->phase_x * beat->phase_x + beat->phase_y * beat->phase_y;
-        detections[i].periods = beat->all * (rotors->skip_mask + 1);
-        detections[i].steady_periods = beat->steady * detections[i].periods / MAX(beat->sampled, 1);
-        detections[i].period_us = (float)beat->total_us / MAX(n, 1);
-        detections[i].synchrony = n > 1 ? (length_squared - n) / (n * (n - 1)) : 0;
+        beats[i].sampled = beats[i].all / (beats[i].skip_mask + 1);
+        detections[i].periods = beats[i].all * (rotors->skip_mask + 1);
+        report(&beats[i], &detections[i]);
+        beats[i].to_beat = MAX(beats[i].fit.steady, (3 * beats[i].sampled + 3) / 4);
+        any_is_sparse |= is_sparse(&beats[i]);
+    }
+    if (any_is_sparse) {
+        estimate_rates(beats, count, first, end, 1);
+        estimate_rates(beats, count, first, end, 1 + WHOLE_TOLERANCE);
+        fit_periods(beats, first, end, true);
+        for (int i = 0; i < count; i++)
+            if (is_sparse(&beats[i]) && beats[i].fit.steady >= beats[i].to_beat)
+                report(&beats[i], &detections[i]);
     }
     rotors->skip_mask = skip_mask_for(rotors->timed, MAX_PERIODS * 3 / 4);
     rotors->count = rotors->timed = 0;

@@ -14,12 +14,18 @@ typedef struct {
     uint16_t detection;
 } Period;
 
-/* Sums over a sample of one detection's periods. */
+/* Sums over the periods that fit a rate. */
 typedef struct {
-    uint32_t all, sampled, steady, total_us;
-    uint32_t skip_mask;
-    float rate_per_us; /* the mean of 1 / period, which missed blades hardly move */
-    float phase_x, phase_y;
+    uint32_t steady;
+    float sum, phase_x, phase_y;
+} Fit;
+
+/* One detection's periods, of which one in (skip_mask + 1) is sampled. */
+typedef struct {
+    uint32_t all, sampled, skip_mask;
+    float rate_per_us;
+    Fit fit;
+    uint32_t to_beat; /* the periods that a fit with misses must explain */
 } Beat;
 
 typedef struct {

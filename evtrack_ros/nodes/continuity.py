@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from evtrack_ros.events import MAX_GAP_US
 from evtrack_ros.nodes.health import Health
-
-MAX_GAP_US = 60_000_000  # no track outlives a longer gap, so its windows are not worth closing
 
 
 class Continuity:

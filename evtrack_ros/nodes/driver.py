@@ -8,6 +8,7 @@ from typing import Any
 import evtrack_ros.msg as msg
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.events import EventBatch
+from evtrack_ros.geometry.camera import calibrated_size
 from evtrack_ros.nodes import messages
 from evtrack_ros.nodes.base import StageNode
 from evtrack_ros.nodes.camera_feed import CameraFeed
@@ -73,7 +74,7 @@ class DriverNode(StageNode):
             if wanted.start_s or wanted.end_s:
                 raise EvtrackError("start_s and end_s cannot be used with a topic")
             return TopicFeed(self, topic)
-        source = open_source(wanted)
+        source = open_source(wanted, calibrated_size(self.settings.camera))
         if source.live:
             return CameraFeed(self, source)
         if not replay.rate and (replay.wait_for or not self._sink):

@@ -84,7 +84,8 @@ class RecordingFeed:
                     yield batch
             if not self._replay.loop:
                 return
-            self._source, first_epoch = open_source(self._node.settings.source), batch.epoch + 1
+            self._source = open_source(self._node.settings.source, (batch.width, batch.height))
+            first_epoch = batch.epoch + 1
 
     def _put(self, piece: EventBatch) -> bool:
         while not self._node.stopping.is_set():

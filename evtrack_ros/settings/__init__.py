@@ -77,7 +77,8 @@ def load_settings(
     With no profile given, the file's own `profile` entry counts, or else `default`.
     """
     stored = read_settings_file(params) if params else {}
-    stored_profile = str(stored.pop("profile", "default"))
+    stored.pop("params_file", None)  # `ros2 param dump` lists it, beside the values that it gave
+    stored_profile = str(stored.pop("profile", None) or "default")
     profile = profile or stored_profile
     if profile not in PROFILES:
         raise EvtrackError(f"unknown profile {profile!r}: choose from {', '.join(PROFILES)}")

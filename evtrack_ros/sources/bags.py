@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.events import EVENT, MAX_BATCH_EVENTS, MAX_BATCH_SPAN_US
+from evtrack_ros.events import EVENT, MAX_BATCH_EVENTS, MAX_BATCH_SPAN_US, MAX_TIME_US
 from evtrack_ros.settings import read_yaml
 from evtrack_ros.sources.bag_storage import (
     ZSTD_MAGIC,
@@ -23,7 +23,7 @@ from evtrack_ros.sources.bag_storage import (
     open_storage,
 )
 from evtrack_ros.sources.clock import SensorClock
-from evtrack_ros.sources.decoding import MAX_TIME_US, runs_from_columns
+from evtrack_ros.sources.decoding import runs_from_columns
 from evtrack_ros.sources.packets import PacketStream, message_size
 from evtrack_ros.sources.reader import (
     UTC_RANGE_US,

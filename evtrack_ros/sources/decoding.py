@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.events import EVENT, MAX_BATCH_SPAN_US
+from evtrack_ros.events import EVENT, MAX_BATCH_SPAN_US, MAX_TIME_US
 from evtrack_ros.native import load_library
 from evtrack_ros.sources.reader import Run
 
@@ -19,7 +19,6 @@ LIBRARY = load_library("libdecoders", __file__)
 # Time may step this far either way and still be the same clock. Sensors and drivers reorder
 # events by a few tens of milliseconds at most.
 TOLERANCE_US = 100_000
-MAX_TIME_US = 2**62  # leaves room for arithmetic in 64 bits
 RUN_EVENTS = 1 << 17  # stays in the processor's cache
 EVT2_PERIOD_US, EVT3_PERIOD_US = 1 << 34, 1 << 24
 _WORD_EVENTS, _SEEN_HIGH = 36, 1  # as in decoders.h

@@ -17,12 +17,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from evtrack_ros.events import ON_BIT, EventBatch
+from evtrack_ros.events import MAX_GAP_US, ON_BIT, EventBatch
 from evtrack_ros.sources.decoding import LIBRARY, TOLERANCE_US, address
 from evtrack_ros.sources.reader import NO_EVENTS, Counts, Run
 
 # Later stages step through every window of a gap, and no track outlives one this long.
-MAX_GAP_US = 60_000_000
 MAX_HELD_EVENTS = 1 << 20  # bounds the memory when a jump is followed by a flood
 _LOOK_AHEAD_EVENTS = 4096  # bounds the work that one stray event causes
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from math import exp
+from statistics import median_low
 
 from evtrack_ros.detections import Detection
 
@@ -10,6 +12,7 @@ MEMORY_S = 0.15
 MIN_PERIODS = 12  # steady ones, in memory; chance gives a few
 MIN_STEADY_SHARE = 0.62  # of all periods; random flips reach about 0.45
 MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
+RATE_WINDOWS = 31  # the rate is their median, which ignores those that mistook two blades for one
 GOOD_COVERAGE = 0.35
 MAX_SYNCHRONY = 0.22  # rotors stay below this
 FLICKER_SYNCHRONY = 0.5  # lamps and insects' wings are above this
@@ -31,6 +34,7 @@ class RotorEvidence:
         self.rate_hz = 0.0
         self.flips = 0.0
         self._fade_s = FALL_S
+        self._recent_us: deque[float] = deque(maxlen=RATE_WINDOWS)
         self._periods = self._steady = self._steady_s = self._in_phase = 0.0
         self._pixel_s = self._span_px = self._best_coverage = 0.0
 
@@ -68,6 +72,9 @@ class RotorEvidence:
         self._in_phase = self._in_phase * kept + steady * seen.synchrony
         self._span_px = self._span_px * kept + steady * span_px
 
+        if steady and seen.period_us > 0:
+            self._recent_us.append(seen.period_us)
+
         if self._shows_rotors():
             self.confidence = 1 - (1 - self.confidence) * exp(-window_s / RISE_S)
             self._update_rate(window_s)
@@ -81,7 +88,7 @@ class RotorEvidence:
         coverage = self._steady_s / self._pixel_s
         self._best_coverage = max(coverage, self._best_coverage * exp(-window_s / FADE_S))
         if coverage > min(GOOD_COVERAGE, 0.7 * self._best_coverage):
-            self.rate_hz = self._steady / self._steady_s
+            self.rate_hz = 1e6 / median_low(self._recent_us)
 
     def _shows_rotors(self) -> bool:
         steady = self._steady

@@ -108,6 +108,15 @@ def test_a_mains_lamp_is_dropped_but_a_rotor_of_its_rate_is_not(rate_hz):
     assert all(len(frame.detections) for frame in frames)
 
 
+def test_a_rotor_that_misses_most_blades_still_gives_its_period():
+    events = disc(300, 200, 12, 260)
+    kept = np.random.default_rng(0).random(len(events[0])) < 0.35
+    found = np.concatenate(
+        [frame.detections for frame in process([it[kept] for it in events])[3:-2]]
+    )
+    assert np.median(found["period_us"]) == pytest.approx(1e6 / 260, rel=0.02)
+
+
 def test_a_thing_that_flickers_as_a_whole_is_synchronous():
     (found,) = process(disc(100, 100, 5, 300, blades=0))[5].detections
     assert found["synchrony"] > 0.8

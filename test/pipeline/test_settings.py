@@ -15,6 +15,8 @@ from evtrack_ros.settings.reference import as_markdown
         b"\xef\xbb\xbfwindow_us: 2e4\r\ngate_px: 50.0  # px\r\n",
         "window_us: 20000\ngate_px: 50\n".encode("utf-16"),
         b"/**:\n  ros__parameters: {window_us: 20000, gate_px: 50.0, use_sim_time: true}\n",
+        b"/tracker: {ros__parameters: {profile: '', params_file: a.yaml, window_us: 20000,"
+        b" gate_px: '50', qos_overrides: {/tracks: {publisher: {depth: 9}}}}}",
         b"clustering: {ros__parameters: {window_us: 20000}}\n"
         b"tracker: {ros__parameters: {gate_px: 50}}",
     ],
