@@ -20,9 +20,9 @@ from evtrack_ros.views.report import Report
 ROWS = 12
 
 
-def at_full_speed(hours: float) -> Iterator[dict[str, object]]:
-    """Repeat a cluttered scene on one unbroken clock, with the table and the report."""
-    given, pipeline = inputs.simulated("cluttered", 10), Pipeline()
+def at_full_speed(kind: str, hours: float) -> Iterator[dict[str, object]]:
+    """Repeat a scene on one unbroken clock, with the table and the report."""
+    given, pipeline = inputs.simulated(kind, 10), Pipeline()
     batches = given.batches(given.cuts(count=pipeline.settings.source.batch_events))
     lap_us = batches[-1].end_us + 1
     laps = max(1, round(hours * 3600e6 / ROWS / lap_us))
@@ -55,10 +55,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     parser.add_argument("--hours", type=float, default=24, help="of sensor time; 0 skips it")
     parser.add_argument("--minutes", type=float, default=15, help="through DDS; 0 skips it")
+    parser.add_argument("--kind", choices=inputs.KINDS, default="sparse", help="of input")
     args = parser.parse_args()
     if args.hours:
         print_table(
-            f"{args.hours:g} hours of simulated events at full speed", at_full_speed(args.hours)
+            f"{args.hours:g} hours of simulated {args.kind} events at full speed",
+            at_full_speed(args.kind, args.hours),
         )
     if args.minutes:
         importlib.import_module("benchmarks.nodes").soak(args.minutes)
