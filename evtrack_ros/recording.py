@@ -57,6 +57,11 @@ class Recording:
         """The recorder's name, which differs from that of another camera's."""
         return "_".join(filter(None, ["recorder", *self.namespace.split("/")]))
 
+    @property
+    def subscriptions(self) -> list[str]:
+        """What the driver waits for, as NODE:TOPIC. rosbag2 finds the topics one by one."""
+        return [f"{self.node_name}:{topic}" for topic in ("events", "detections", "tracks")]
+
     def qos_overrides(self) -> str:
         """The YAML that `ros2 bag record` and `ros2 bag play` need in order to lose nothing."""
         return yaml.safe_dump({topic: dict(QOS) for topic in self.topics})

@@ -86,7 +86,7 @@ def end_with_source(
 
 
 def record(folder: str, namespace: str, settings: Settings) -> tuple[list[Action], list[str]]:
-    """The actions that record, and the node to wait for. Neither, where recording cannot be."""
+    """The actions that record, and what to wait for. Neither, where recording cannot be."""
     try:
         if not {"ros2bag", "rosbag2_storage_mcap"} <= get_resources("packages").keys():
             raise EvtrackError("it needs the ROS packages ros2bag and rosbag2_storage_mcap")
@@ -122,4 +122,4 @@ def record(folder: str, namespace: str, settings: Settings) -> tuple[list[Action
     log.info(f"recording to {recording.folder}")
     command = recording.command(Path(qos.name), CONFIG / "mcap.yaml")
     recorder = ExecuteProcess(cmd=command, name="recorder", output="screen", on_exit=on_exit)
-    return [recorder, OpaqueCoroutine(coroutine=attend)], [recording.node_name]
+    return [recorder, OpaqueCoroutine(coroutine=attend)], recording.subscriptions

@@ -130,7 +130,11 @@ static void fit_periods(Beat *beats, const Period *first, const Period *end, boo
     }
 }
 
-static bool is_sparse(const Beat *beat) { return beat->all >= 6 && beat->all < ENOUGH_PERIODS / 3; }
+/* Whether blades may have been missed: the periods are few, or fit single blades badly. */
+static bool may_have_misses(const Beat *beat, uint32_t good_fit)
+{
+    return beat->all >= 6 && (beat->all < ENOUGH_PERIODS / 3 || beat->fit.steady < good_fit);
+}
 
 /* Synchrony is the squared length of the mean phase vector, less what chance gives. */
 static void report(const Beat *beat, Detection *detection)
@@ -155,15 +159,17 @@ void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Dete
         beats[i].sampled = beats[i].all / (beats[i].skip_mask + 1);
         detections[i].periods = beats[i].all * (rotors->skip_mask + 1);
         report(&beats[i], &detections[i]);
-        beats[i].to_beat = MAX(beats[i].fit.steady, (3 * beats[i].sampled + 3) / 4);
-        any_is_sparse |= is_sparse(&beats[i]);
+        uint32_t good_fit = (3 * beats[i].sampled + 3) / 4;
+        bool sparse = may_have_misses(&beats[i], good_fit);
+        beats[i].to_beat = sparse ? MAX(beats[i].fit.steady, good_fit) : UINT32_MAX;
+        any_is_sparse |= sparse;
     }
     if (any_is_sparse) {
         estimate_rates(beats, count, first, end, 1);
         estimate_rates(beats, count, first, end, 1 + WHOLE_TOLERANCE);
         fit_periods(beats, first, end, true);
         for (int i = 0; i < count; i++)
-            if (is_sparse(&beats[i]) && beats[i].fit.steady >= beats[i].to_beat)
+            if (beats[i].fit.steady >= beats[i].to_beat)
                 report(&beats[i], &detections[i]);
     }
     rotors->skip_mask = skip_mask_for(rotors->timed, MAX_PERIODS * 3 / 4);

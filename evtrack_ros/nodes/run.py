@@ -82,7 +82,9 @@ def _spin(
         cleanup.callback(node.destroy_node)
     thread = threading.Thread(target=serve, name="executor", daemon=True)
     thread.start()
-    cleanup.callback(thread.join)  # the stack unwinds from the last callback to the first
+    # The stack unwinds from the last callback to the first.
+    cleanup.callback(executor.shutdown)  # left to the garbage collector, it may print a traceback
+    cleanup.callback(thread.join)
     cleanup.callback(executor.create_task, done.set)
     for node in reversed(nodes):
         cleanup.callback(node.stop)

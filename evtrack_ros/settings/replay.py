@@ -26,7 +26,7 @@ class ReplaySettings(Group):
         high=2**31 - 1,
     )
     wait_for: tuple[str, ...] = setting(
-        (), "Names of nodes that must subscribe to events, detections or tracks before the start."
+        (), "Nodes that must subscribe before the start: NAME for any of our topics, or NAME:TOPIC."
     )
     wait_timeout_s: float = setting(
         15.0, "How long to wait for those nodes before going on.", unit="s", low=0, high=3600
