@@ -197,7 +197,8 @@ static void forget_old_pixels(Cells *cells)
 }
 
 /* Empties a tile's cells, grouping those with the support. Returns how many had none. */
-static int close_tile(Cells *cells, Groups *groups, int tile, int needed, uint32_t *supported)
+static int close_tile(Cells *cells, Groups *groups, int tile, int needed, bool skim,
+                      uint32_t *supported)
 {
     Cell *all = cells->all + tile * 64;
     uint64_t *seen = cells->seen[0] + tile * 64, *older = cells->seen[1] + tile * 64;
@@ -206,7 +207,9 @@ static int close_tile(Cells *cells, Groups *groups, int tile, int needed, uint32
         int at = lowest_bit(rest), group = NO_GROUP;
         Cell *cell = &all[at];
         uint64_t lately = seen[at] |= cell->lit;
-        if (2 * count_bits(lately | older[at]) >= needed) { /* most noise fails already here */
+        bool dim = !cell->periods & (cell->events < 2 * count_bits(cell->lit) + 2);
+        bool promising = 2 * count_bits(lately | older[at]) >= needed; /* most noise is not */
+        if (promising & !(skim & dim)) {
             group = group_cell(cells, groups, tile * 64 + at, needed);
             rejected -= group != NO_GROUP;
             *supported += group != NO_GROUP ? cell->events : 0;
@@ -218,7 +221,7 @@ static int close_tile(Cells *cells, Groups *groups, int tile, int needed, uint32
     return rejected;
 }
 
-PER_EVENT uint32_t cells_close(Cells *cells, Groups *groups)
+PER_EVENT uint32_t cells_close(Cells *cells, Groups *groups, const bool *skimmed)
 {
     int tiles = cells->tile_columns * cells->tile_rows, touched = 0;
     for (int tile = 0; tile < tiles; tile++)
@@ -231,12 +234,13 @@ PER_EVENT uint32_t cells_close(Cells *cells, Groups *groups)
     for (int tile = 0; tile < tiles; tile++) {
         float noise = cells->tile_noise[tile];
         int rejected = 0;
+        bool skim = skimmed && skimmed[tile];
         if (cells->touched[tile]) {
             bool noisier = noise > NOISIER * cells->lit_share;
             int needed = noisier ? support_needed(cells, noise) : usually_needed;
-            rejected = close_tile(cells, groups, tile, needed, &supported);
+            rejected = close_tile(cells, groups, tile, needed, skim, &supported);
         }
-        cells->tile_noise[tile] = running_mean(noise, (float)rejected / 64, weight);
+        cells->tile_noise[tile] = running_mean(noise, (float)rejected / 64, skim ? 0 : weight);
     }
     forget_old_pixels(cells);
     return supported;

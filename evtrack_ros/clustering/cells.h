@@ -47,7 +47,8 @@ void cells_init(Cells *cells, const Config *config, Arena *arena);
  * window's start as an offset. Returns how many of them were flips. */
 size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened, Flip *flips);
 
-/* Groups the cells that are neither noise nor lamps, and returns how many events they hold. */
-uint32_t cells_close(Cells *cells, Groups *groups);
+/* Groups the cells that are neither noise nor lamps, and returns how many events they hold. In the
+ * tiles that `skimmed` marks, if it is given, dim cells are left out too. */
+uint32_t cells_close(Cells *cells, Groups *groups, const bool *skimmed);
 
 #endif

@@ -164,7 +164,7 @@ static void close_window(Core *core, Output *output)
     Window *window = &core->window;
     Groups *groups = &core->groups;
     if (config->filter_noise)
-        window->supported = cells_close(&core->cells, groups);
+        window->supported = cells_close(&core->cells, groups, core->scene.skimmed);
     if (config->merge_gap_px)
         scene_merge(&core->scene, groups, core->cells.lit_share);
 

@@ -8,6 +8,8 @@
 #define PIECE_PX 24
 #define NEIGHBOUR_WEIGHT 0.7f
 #define CROWDED 5.0f  /* dim pieces nearby: neighbours are no longer taken for parts of one thing */
+#define SKIMMED 9.0f
+#define RECOUNT_WINDOWS 5
 #define THICKET 7.0f /* dim pieces nearby: no single one of them can be followed */
 
 void scene_init(Scene *scene, const Config *config, Arena *arena)
@@ -19,6 +21,7 @@ void scene_init(Scene *scene, const Config *config, Arena *arena)
     scene->pieces_now = arena_take(arena, scene->count, sizeof(float));
     scene->pieces_usual = arena_take(arena, scene->count, sizeof(float));
     scene->crowd = arena_take(arena, scene->count, sizeof(float));
+    scene->skimmed = arena_take(arena, scene->count, sizeof(bool));
 }
 
 /* Rotors flip their pixels and quick, dark things fire them repeatedly. Foliage does neither. */
@@ -155,11 +158,31 @@ static float crowd_at(const Scene *scene, Box box)
            down * (lower[0] + across * (lower[1] - lower[0]));
 }
 
+/* The leaves of a thicket are dropped anyway, so they are grouped and counted only now and then.
+ * In between, its tiles are taken to hold their usual pieces. Returns how many tiles that was. */
+static int skim_thickets(Scene *scene)
+{
+    bool skims_next = scene->windows_seen % RECOUNT_WINDOWS, any = false, *skimmed = scene->skimmed;
+    int filled = 0;
+    for (int row = BORDER; row < scene->count / scene->columns - BORDER && (scene->skims || skims_next); row++) {
+        for (int tile = row * scene->columns + BORDER; tile < (row + 1) * scene->columns - BORDER; tile++) {
+            if (*skimmed) {
+                filled += scene->pieces_now[tile] == 0 && scene->pieces_usual[tile] > 0.5f;
+                scene->pieces_now[tile] = scene->pieces_usual[tile];
+            }
+            any |= *skimmed++ = skims_next && scene->crowd[tile] > SKIMMED;
+        }
+    }
+    scene->skims = any;
+    return filled;
+}
+
 PER_EVENT void scene_merge(Scene *scene, Groups *groups, float lit_share)
 {
     float weight = mean_weight(scene->windows_seen++, scene->window_us, CLUTTER_MEMORY_US);
     merge_pairs(scene, groups, touch, false);
     float spread = (float)count_pieces(scene, groups);
+    spread += (float)skim_thickets(scene);
     scene->usual_spread = running_mean(scene->usual_spread, spread, weight);
     scene->usual_lit_share = running_mean(scene->usual_lit_share, lit_share, weight);
     scene->disturbed = spread > 2 * scene->usual_spread + BUMP_TILES ||

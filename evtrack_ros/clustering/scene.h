@@ -10,10 +10,11 @@
 typedef struct {
     float *pieces_now, *pieces_usual; /* in each tile */
     float *crowd;                     /* in and around each tile */
+    bool *skimmed; /* for each of the sensor's tiles, whether its leaves are left out of the next window */
     int columns, count, window_us, gap_px;
     int64_t windows_seen;
     float usual_spread, usual_lit_share;
-    bool disturbed;
+    bool skims, disturbed;
 } Scene;
 
 void scene_init(Scene *scene, const Config *config, Arena *arena);
