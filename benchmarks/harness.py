@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-REPEATS = 3
+REPEATS = 9
 ENOUGH_S = 1.0  # a run this long is steady enough to go unrepeated
 
 

@@ -10,12 +10,10 @@ static Event events[MAX_EVENTS];
 static Window windows[WINDOWS];
 static Detection detections[DETECTIONS];
 
-int main(void)
-{
+int main(void) {
     Config config;
     Core *core = fread(&config, sizeof config, 1, stdin) ? core_new(&config) : NULL;
-    if (!core)
-        return 1;
+    if (!core) return 1;
     size_t count = fread(events, sizeof(Event), MAX_EVENTS, stdin);
     Output output = {windows, detections, WINDOWS, DETECTIONS, 0, 0, 0};
     for (bool done = false; !done;) {

@@ -7,7 +7,7 @@
 #define SPAN_US 50000
 #define NOISE_PER_SPAN 0.4f
 #define NOISE_MEMORY_US 300000
-#define NOISIER 1.3f /* than the whole sensor, before a tile goes by its own level */
+#define NOISIER 1.3f     /* than the whole sensor, before a tile goes by its own level */
 #define MIN_SUPPORT_PX 4 /* a pair or three of hot pixels never suffices */
 
 #define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
@@ -15,12 +15,13 @@
 
 #define EACH_ROW 0x0101010101010101ull
 
-void cells_init(Cells *cells, const Config *config, Arena *arena)
-{
+void cells_init(Cells *cells, const Config *config, Arena *arena) {
     int columns = (config->width + CELL_PX - 1) / CELL_PX;
     int rows = (config->height + CELL_PX - 1) / CELL_PX;
-    *cells = (Cells){.tile_columns = (columns + 7) / 8, .tile_rows = (rows + 7) / 8,
-                     .sensor_cells = columns * rows, .window_us = config->window_us,
+    *cells = (Cells){.tile_columns = (columns + 7) / 8,
+                     .tile_rows = (rows + 7) / 8,
+                     .sensor_cells = columns * rows,
+                     .window_us = config->window_us,
                      .noise_sigmas = config->noise_sigmas};
     int tiles = cells->tile_columns * cells->tile_rows;
     cells->all = arena_take(arena, 64 * tiles, sizeof(Cell));
@@ -30,14 +31,13 @@ void cells_init(Cells *cells, const Config *config, Arena *arena)
     cells->tile_noise = arena_take(arena, tiles, sizeof(float));
 }
 
-static uint32_t cell_index(uint32_t tile_columns, uint32_t x, uint32_t y)
-{
+static uint32_t cell_index(uint32_t tile_columns, uint32_t x, uint32_t y) {
     return (y / TILE_PX * tile_columns + x / TILE_PX) * 64 + y / CELL_PX % 8 * 8 + x / CELL_PX % 8;
 }
 
 /* Three loops, none with a branch that depends on an event. The first vectorises. */
-PER_EVENT size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened, Flip *flips)
-{
+HOT_LOOP size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened,
+                          Flip *flips) {
     uint32_t index[BLOCK_EVENTS], place[BLOCK_EVENTS], slot[BLOCK_EVENTS], in_cell[BLOCK_EVENTS];
     uint32_t earliest = (uint32_t)MAX(opened, 0), tile_columns = (uint32_t)cells->tile_columns;
     float slots_per_us = (float)SLOTS / (float)cells->window_us;
@@ -54,7 +54,8 @@ PER_EVENT size_t cells_add(Cells *cells, const Event *events, size_t count, int6
     uint64_t *touched = cells->touched;
     uint32_t flipped[BLOCK_EVENTS];
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch((const void *)((uintptr_t)(events + i) + 2 * BLOCK_EVENTS * sizeof(Event)));
+        __builtin_prefetch(
+            (const void *)((uintptr_t)(events + i) + 2 * BLOCK_EVENTS * sizeof(Event)));
         Cell *cell = &all[index[i]];
         uint64_t pixel = 1ull << place[i], on = (uint64_t)(slot[i] / SLOTS) << place[i];
         flipped[i] = (cell->dark & on) != 0;
@@ -78,34 +79,30 @@ PER_EVENT size_t cells_add(Cells *cells, const Event *events, size_t count, int6
 
 static uint64_t first_columns(int count) { return EACH_ROW * ((1u << count) - 1); }
 
-static uint64_t sideways(uint64_t pixels, int by)
-{
+static uint64_t sideways(uint64_t pixels, int by) {
     return (pixels << by & ~first_columns(by)) | (pixels >> by & first_columns(8 - by));
 }
 
 /* The pixels of a cell that are within two of another one in the set. */
-static uint64_t neighbourhood(uint64_t pixels)
-{
+static uint64_t neighbourhood(uint64_t pixels) {
     uint64_t beside = sideways(pixels, 1) | sideways(pixels, 2), row = beside | pixels;
     return beside | row << 8 | row << 16 | row >> 8 | row >> 16;
 }
 
-static uint64_t lately_lit(const Cells *cells, size_t index)
-{
+static uint64_t lately_lit(const Cells *cells, size_t index) {
     return cells->seen[0][index] | cells->seen[1][index] | cells->all[index].lit;
 }
 
-static uint64_t lately_lit_at(const Cells *cells, int x, int y)
-{
+static uint64_t lately_lit_at(const Cells *cells, int x, int y) {
     bool inside = (unsigned)x < (unsigned)cells->tile_columns * TILE_PX &&
                   (unsigned)y < (unsigned)cells->tile_rows * TILE_PX;
     return inside ? lately_lit(cells, cell_index(cells->tile_columns, x, y)) : 0;
 }
 
 /* How many pixels fired lately in the 8x8 square around (x, y), which spans four cells. */
-static int support_around(const Cells *cells, int x, int y)
-{
-    int left = x - CELL_PX / 2, top = y - CELL_PX / 2, right = left + CELL_PX, bottom = top + CELL_PX;
+static int support_around(const Cells *cells, int x, int y) {
+    int left = x - CELL_PX / 2, top = y - CELL_PX / 2, right = left + CELL_PX,
+        bottom = top + CELL_PX;
     uint64_t from_right = first_columns(right % CELL_PX);
     uint64_t from_below = (1ull << bottom % CELL_PX * 8) - 1;
     uint64_t upper = (lately_lit_at(cells, left, top) & ~from_right) |
@@ -119,27 +116,23 @@ static int support_around(const Cells *cells, int x, int y)
 static float noise_per_cell(float share) { return share / sqrtf(1.001f - share); }
 
 /* The count of pixels that noise, a Poisson process, is unlikely to reach. */
-static int support_needed(const Cells *cells, float share)
-{
+static int support_needed(const Cells *cells, float share) {
     float windows = (float)(cells->windows_in[0] + cells->windows_in[1] + 1);
     float expected = noise_per_cell(share) * windows;
     return MAX(MIN_SUPPORT_PX, (int)(2.5f + expected + cells->noise_sigmas * sqrtf(expected)));
 }
 
-static int sum_of_columns(uint64_t pixels)
-{
+static int sum_of_columns(uint64_t pixels) {
     return count_bits(pixels & EACH_ROW * 0xAA) + 2 * count_bits(pixels & EACH_ROW * 0xCC) +
            4 * count_bits(pixels & EACH_ROW * 0xF0);
 }
 
-static int sum_of_rows(uint64_t pixels)
-{
+static int sum_of_rows(uint64_t pixels) {
     return count_bits(pixels & 0xFF00FF00FF00FF00) + 2 * count_bits(pixels & 0xFFFF0000FFFF0000) +
            4 * count_bits(pixels & 0xFFFFFFFF00000000);
 }
 
-static Box box_of(uint64_t pixels, int left, int top)
-{
+static Box box_of(uint64_t pixels, int left, int top) {
     uint64_t columns = pixels | pixels >> 32;
     columns |= columns >> 16;
     columns = (columns | columns >> 8) & 0xFF;
@@ -148,25 +141,22 @@ static Box box_of(uint64_t pixels, int left, int top)
 }
 
 /* Hands a cell's pixels to the kernel if they have the support. Returns their group. */
-static int group_cell(const Cells *cells, Groups *groups, int index, int needed)
-{
+static int group_cell(const Cells *cells, Groups *groups, int index, int needed) {
     int left = index / 64 % cells->tile_columns * TILE_PX + index % 8 * CELL_PX;
     int top = index / 64 / cells->tile_columns * TILE_PX + index / 8 % 8 * CELL_PX;
     const Cell *cell = &cells->all[index];
     uint64_t lately = lately_lit(cells, index), pixels = cell->lit & neighbourhood(lately);
-    if (!pixels || shows_lamp(cell))
-        return NO_GROUP;
+    if (!pixels || shows_lamp(cell)) return NO_GROUP;
     int count = count_bits(pixels);
     int sum_x = left * count + sum_of_columns(pixels), sum_y = top * count + sum_of_rows(pixels);
     int x = sum_x / count, y = sum_y / count;
-    if (count < needed && support_around(cells, x, y) < needed)
-        return NO_GROUP;
+    if (count < needed && support_around(cells, x, y) < needed) return NO_GROUP;
 
     /* Events give a truer centre than pixels, unless most may come from one hot pixel. */
     int weight = count;
     bool overflowed = MAX(cell->sums & 0xFFFF, cell->sums >> 16) > 7u * cell->events;
-    if (count >= MIN_SUPPORT_PX && cell->events > count && cell->events < MAX_EVENTS_PER_PX * count &&
-        !overflowed) {
+    if (count >= MIN_SUPPORT_PX && cell->events > count &&
+        cell->events < MAX_EVENTS_PER_PX * count && !overflowed) {
         weight = MIN(cell->events, FULL_EVENTS_PER_PX * count);
         float share = (float)weight / cell->events;
         sum_x = left * weight + (int)(share * (float)(cell->sums & 0xFFFF) + 0.5f);
@@ -182,8 +172,7 @@ static int group_cell(const Cells *cells, Groups *groups, int index, int needed)
     return groups_add(groups, &sample, x, y);
 }
 
-static void forget_old_pixels(Cells *cells)
-{
+static void forget_old_pixels(Cells *cells) {
     int windows = ++cells->windows_in[0];
     if (windows * cells->window_us < SPAN_US &&
         (float)windows * noise_per_cell(cells->lit_share) < NOISE_PER_SPAN)
@@ -198,8 +187,7 @@ static void forget_old_pixels(Cells *cells)
 
 /* Empties a tile's cells, grouping those with the support. Returns how many had none. */
 static int close_tile(Cells *cells, Groups *groups, int tile, int needed, bool skim,
-                      uint32_t *supported)
-{
+                      uint32_t *supported) {
     Cell *all = cells->all + tile * 64;
     uint64_t *seen = cells->seen[0] + tile * 64, *older = cells->seen[1] + tile * 64;
     int rejected = count_bits(cells->touched[tile]);
@@ -221,8 +209,7 @@ static int close_tile(Cells *cells, Groups *groups, int tile, int needed, bool s
     return rejected;
 }
 
-PER_EVENT uint32_t cells_close(Cells *cells, Groups *groups, const bool *skimmed)
-{
+HOT_LOOP uint32_t cells_close(Cells *cells, Groups *groups, const bool *skimmed) {
     int tiles = cells->tile_columns * cells->tile_rows, touched = 0;
     for (int tile = 0; tile < tiles; tile++)
         touched += count_bits(cells->touched[tile]);

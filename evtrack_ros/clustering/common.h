@@ -5,9 +5,9 @@
 /* Arm has vectors and bit counting as standard. On x86 the per-event loops are also built for newer
  * processors, and the loader picks. */
 #if defined(__x86_64__) && __GNUC__ >= 12
-#define PER_EVENT __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#define HOT_LOOP __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
 #else
-#define PER_EVENT
+#define HOT_LOOP
 #endif
 
 #include <math.h>
@@ -27,22 +27,20 @@ static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits);
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
 
-/* The weight of a new value in a running mean over memory_us; a plain mean until that has passed. */
-static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us)
-{
+/* The weight of a new value in a running mean over memory_us; a plain mean until that has passed.
+ */
+static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us) {
     return MAX(1.0f / (float)(windows_seen + 1), MIN(1.0f, (float)window_us / (float)memory_us));
 }
 
 /* Cuts off at zero, since the denormal numbers that a mean would decay to are slow. */
-static inline float running_mean(float mean, float value, float weight)
-{
+static inline float running_mean(float mean, float value, float weight) {
     mean += weight * (value - mean);
     return mean < 1e-6f ? 0 : mean;
 }
 
 /* An event's x and y_on as one little-endian word, which compilers vectorise well. */
-static inline uint32_t position_word(const Event *event)
-{
+static inline uint32_t position_word(const Event *event) {
     uint32_t word;
     memcpy(&word, (const char *)event + offsetof(Event, x), sizeof word);
     return word;
@@ -54,8 +52,7 @@ typedef struct {
     size_t used;
 } Arena;
 
-static inline void *arena_take(Arena *arena, size_t count, size_t size)
-{
+static inline void *arena_take(Arena *arena, size_t count, size_t size) {
     enum { CACHE_LINE = 64 };
     size_t at = arena->used;
     arena->used += (count * size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;

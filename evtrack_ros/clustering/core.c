@@ -20,19 +20,16 @@ struct Core {
     Scene scene;
 };
 
-static void lay_out(Core *core, Arena *arena)
-{
+static void lay_out(Core *core, Arena *arena) {
     groups_init(&core->groups, &core->config, arena);
     if (core->config.filter_noise) {
         cells_init(&core->cells, &core->config, arena);
         rotors_init(&core->rotors, &core->config, arena);
     }
-    if (core->config.merge_gap_px)
-        scene_init(&core->scene, &core->config, arena);
+    if (core->config.merge_gap_px) scene_init(&core->scene, &core->config, arena);
 }
 
-Core *core_new(const Config *config)
-{
+Core *core_new(const Config *config) {
     Core trial = {.config = *config};
     Arena arena = {0};
     arena_take(&arena, 1, sizeof(Core));
@@ -40,8 +37,7 @@ Core *core_new(const Config *config)
 
     size_t bytes = arena.used;
     arena = (Arena){.base = aligned_alloc(64, bytes)};
-    if (!arena.base)
-        return NULL;
+    if (!arena.base) return NULL;
     memset(arena.base, 0, bytes);
     Core *core = arena_take(&arena, 1, sizeof(Core));
     core->config = *config;
@@ -56,18 +52,17 @@ void core_free(Core *core) { free(core); }
 
 size_t core_state_bytes(const Core *core) { return core->state_bytes; }
 
-static bool contains(Box box, int x, int y)
-{
+static bool contains(Box box, int x, int y) {
     return (x >= box.left) & (x <= box.right) & (y >= box.top) & (y <= box.bottom);
 }
 
 /* Copies the wanted events. The region lies on the sensor, so this checks every coordinate. */
-static size_t select_events(const Config *config, const Event *events, size_t count, Event *kept)
-{
+static size_t select_events(const Config *config, const Event *events, size_t count, Event *kept) {
     size_t kept_count = 0;
     for (const Event *event = events; event < events + count; event++) {
         int x = event->x, y = event->y_on & ~ON_BIT;
-        bool wanted = contains(config->region, x, y) & (event->y_on & ON_BIT ? config->keep_on : config->keep_off);
+        bool polarity_wanted = event->y_on & ON_BIT ? config->keep_on : config->keep_off;
+        bool wanted = polarity_wanted & contains(config->region, x, y);
         for (int i = 0; i < config->ignored_count; i++)
             wanted &= !contains(config->ignored[i], x, y);
         kept[kept_count] = *event;
@@ -77,8 +72,8 @@ static size_t select_events(const Config *config, const Event *events, size_t co
 }
 
 /* Whether they all lie in the open window and on the sensor, as mostly they do. This vectorises. */
-PER_EVENT static bool all_inside(const Config *config, const Event *events, size_t count, int64_t closes)
-{
+HOT_LOOP static bool all_inside(const Config *config, const Event *events, size_t count,
+                                int64_t closes) {
     int32_t right = config->region.right, bottom = config->region.bottom, margins = 0;
     uint32_t latest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -89,8 +84,7 @@ PER_EVENT static bool all_inside(const Config *config, const Event *events, size
     return margins >= 0 && latest < closes;
 }
 
-static void group_events(Core *core, const Event *events, size_t count, int64_t opened)
-{
+static void group_events(Core *core, const Event *events, size_t count, int64_t opened) {
     for (const Event *event = events; event < events + count; event++) {
         int x = event->x, y = event->y_on & ~ON_BIT;
         double t_us = (double)MAX(event->offset_us - opened, 0);
@@ -101,8 +95,7 @@ static void group_events(Core *core, const Event *events, size_t count, int64_t 
 
 /* Takes up to one block of events, stopping at the first that lies past the open window. An event
  * from before the window counts as at its start. */
-static size_t take_block(Core *core, const Event *events, size_t count, int64_t start_us)
-{
+static size_t take_block(Core *core, const Event *events, size_t count, int64_t start_us) {
     const Config *config = &core->config;
     int64_t closes = core->window.end_us - start_us;
     int64_t opened = MIN(closes - config->window_us, UINT32_MAX);
@@ -135,44 +128,45 @@ static size_t take_block(Core *core, const Event *events, size_t count, int64_t 
 }
 
 /* Velocity is the least-squares slope of position over time. */
-static Detection detection_of(const Group *group, int window_us)
-{
+static Detection detection_of(const Group *group, int window_us) {
     double n = (double)group->weight, t = group->sum_t / n;
     double x = (double)group->sum_x / n, y = (double)group->sum_y / n;
     double t_variance = group->sum_tt / n - t * t, per_s = t_variance > 1 ? 1e6 / t_variance : 0;
     Box box = group->box;
-    return (Detection){
-        .x = (float)x, .y = (float)y,
-        .vx = (float)((group->sum_tx / n - t * x) * per_s),
-        .vy = (float)((group->sum_ty / n - t * y) * per_s),
-        .left = (float)box.left, .top = (float)box.top,
-        .width = (float)(box.right - box.left + 1), .height = (float)(box.bottom - box.top + 1),
-        .age_us = (float)(window_us - t),
-        .events = group->events, .pixels = group->pixels, .flips = group->flips,
-         .crowd = others_around(group)};
+    return (Detection){.x = (float)x,
+                       .y = (float)y,
+                       .vx = (float)((group->sum_tx / n - t * x) * per_s),
+                       .vy = (float)((group->sum_ty / n - t * y) * per_s),
+                       .left = (float)box.left,
+                       .top = (float)box.top,
+                       .width = (float)(box.right - box.left + 1),
+                       .height = (float)(box.bottom - box.top + 1),
+                       .age_us = (float)(window_us - t),
+                       .events = group->events,
+                       .pixels = group->pixels,
+                       .flips = group->flips,
+                       .crowd = others_around(group)};
 }
 
-static void open_window_at(Core *core, int64_t t_us)
-{
+static void open_window_at(Core *core, int64_t t_us) {
     int64_t length = core->config.window_us, into = (t_us % length + length) % length;
     core->window = (Window){.end_us = t_us - into + length};
 }
 
-static void close_window(Core *core, Output *output)
-{
+static void close_window(Core *core, Output *output) {
     const Config *config = &core->config;
     Window *window = &core->window;
     Groups *groups = &core->groups;
     if (config->filter_noise)
         window->supported = cells_close(&core->cells, groups, core->scene.skimmed);
-    if (config->merge_gap_px)
-        scene_merge(&core->scene, groups, core->cells.lit_share);
+    if (config->merge_gap_px) scene_merge(&core->scene, groups, core->cells.lit_share);
 
     Detection *detections = output->detections + output->detection_count;
     for (int id = 0; id < groups->count; id++) {
         Group *group = &groups->all[id];
         group->detection = group->parent == id ? NO_GROUP : groups->all[group->parent].detection;
-        if (group->parent != id || group->events < (uint32_t)config->min_events || is_clutter(group))
+        if (group->parent != id || group->events < (uint32_t)config->min_events ||
+            is_clutter(group))
             continue;
         group->detection = (uint16_t)window->detections;
         detections[window->detections++] = detection_of(group, config->window_us);
@@ -189,43 +183,36 @@ static void close_window(Core *core, Output *output)
     open_window_at(core, window->end_us);
 }
 
-static bool has_room(const Core *core, const Output *output)
-{
+static bool has_room(const Core *core, const Output *output) {
     return output->window_count < output->window_room &&
            output->detection_room - output->detection_count >= (uint32_t)core->config.max_groups;
 }
 
 /* Closes the windows that end by t_us. Returns false if the output fills first. */
-static bool advance_to(Core *core, int64_t t_us, Output *output)
-{
+static bool advance_to(Core *core, int64_t t_us, Output *output) {
     while (core->window.end_us <= t_us) {
-        if (!has_room(core, output))
-            return false;
+        if (!has_room(core, output)) return false;
         close_window(core, output);
-        if (core->silence_us > LONGEST_SILENCE_US)
-            open_window_at(core, t_us);
+        if (core->silence_us > LONGEST_SILENCE_US) open_window_at(core, t_us);
     }
     return true;
 }
 
 bool core_feed(Core *core, const Event *events, size_t count, int64_t start_us, int64_t end_us,
-               bool last, Output *output)
-{
+               bool last, Output *output) {
     output->window_count = output->detection_count = 0;
     if (!core->started) {
-        if (!count && end_us <= start_us)
-            return true;
+        if (!count && end_us <= start_us) return true;
         open_window_at(core, start_us + (count ? events[0].offset_us : 0));
         core->started = true;
     }
     while (output->consumed < count) {
         const Event *next = events + output->consumed;
-        if (!advance_to(core, start_us + next->offset_us, output))
-            return false;
+        if (!advance_to(core, start_us + next->offset_us, output)) return false;
         output->consumed += take_block(core, next, count - output->consumed, start_us);
     }
-    if (!advance_to(core, end_us, output))
-        return false;
-    bool window_begun = core->window.received || end_us > core->window.end_us - core->config.window_us;
+    if (!advance_to(core, end_us, output)) return false;
+    bool window_begun =
+        core->window.received || end_us > core->window.end_us - core->config.window_us;
     return !(last && window_begun) || advance_to(core, core->window.end_us, output);
 }

@@ -1,18 +1,21 @@
 #include "groups.h"
 
-void groups_init(Groups *groups, const Config *config, Arena *arena)
-{
+#define SLACK_PX 5
+
+void groups_init(Groups *groups, const Config *config, Arena *arena) {
     int words = (config->max_groups + 63) / 64, divisions = config->grid_divisions;
-    *groups = (Groups){.capacity = config->max_groups, .words = words, .divisions = divisions,
+    *groups = (Groups){.capacity = config->max_groups,
+                       .words = words,
+                       .divisions = divisions,
                        .radius_px = config->group_radius_px,
-                       .width = config->width, .height = config->height};
+                       .width = config->width,
+                       .height = config->height};
     groups->all = arena_take(arena, config->max_groups, sizeof(Group));
     groups->in_column = arena_take(arena, words * divisions, sizeof(uint64_t));
     groups->in_row = arena_take(arena, words * divisions, sizeof(uint64_t));
     groups->column_of = arena_take(arena, config->width, 1);
     groups->row_of = arena_take(arena, config->height, 1);
-    if (!arena->base)
-        return;
+    if (!arena->base) return;
     for (int x = 0; x < config->width; x++)
         groups->column_of[x] = (uint8_t)(x * divisions / config->width);
     for (int y = 0; y < config->height; y++)
@@ -20,22 +23,21 @@ void groups_init(Groups *groups, const Config *config, Arena *arena)
 }
 
 /* The grid columns and rows that a box of pixels touches. */
-static Box grid_span(const Groups *groups, Box box)
-{
+static Box grid_span(const Groups *groups, Box box) {
     int right = groups->width - 1, bottom = groups->height - 1;
-    return (Box){groups->column_of[CLAMP(box.left, 0, right)], groups->row_of[CLAMP(box.top, 0, bottom)],
-                 groups->column_of[CLAMP(box.right, 0, right)], groups->row_of[CLAMP(box.bottom, 0, bottom)]};
+    return (Box){groups->column_of[CLAMP(box.left, 0, right)],
+                 groups->row_of[CLAMP(box.top, 0, bottom)],
+                 groups->column_of[CLAMP(box.right, 0, right)],
+                 groups->row_of[CLAMP(box.bottom, 0, bottom)]};
 }
 
-void grid_clear(Groups *groups)
-{
+void grid_clear(Groups *groups) {
     size_t bytes = (size_t)((groups->count + 63) / 64 * groups->divisions) * sizeof(uint64_t);
     memset(groups->in_column, 0, bytes);
     memset(groups->in_row, 0, bytes);
 }
 
-void grid_enter(Groups *groups, int id, Box box)
-{
+void grid_enter(Groups *groups, int id, Box box) {
     Box span = grid_span(groups, box);
     int first = id / 64 * groups->divisions;
     for (int column = span.left; column <= span.right; column++)
@@ -45,8 +47,7 @@ void grid_enter(Groups *groups, int id, Box box)
 }
 
 /* Of groups 64 * word and up, those that were entered in a grid cell that the box touches. */
-uint64_t grid_near(const Groups *groups, Box box, int word)
-{
+uint64_t grid_near(const Groups *groups, Box box, int word) {
     Box span = grid_span(groups, box);
     int first = word * groups->divisions;
     uint64_t columns = 0, rows = 0;
@@ -57,14 +58,12 @@ uint64_t grid_near(const Groups *groups, Box box, int word)
     return columns & rows;
 }
 
-void groups_clear(Groups *groups)
-{
+void groups_clear(Groups *groups) {
     grid_clear(groups);
     groups->count = 0;
 }
 
-void group_absorb(Group *group, const Group *other)
-{
+void group_absorb(Group *group, const Group *other) {
     group->weight += other->weight;
     group->sum_x += other->sum_x;
     group->sum_y += other->sum_y;
@@ -78,21 +77,23 @@ void group_absorb(Group *group, const Group *other)
     group->periods += other->periods;
     group->pieces += other->pieces;
     Box a = group->box, b = other->box;
-    group->box = (Box){MIN(a.left, b.left), MIN(a.top, b.top),
-                       MAX(a.right, b.right), MAX(a.bottom, b.bottom)};
+    group->box = (Box){MIN(a.left, b.left), MIN(a.top, b.top), MAX(a.right, b.right),
+                       MAX(a.bottom, b.bottom)};
 }
 
-int groups_root(Groups *groups, int id)
-{
+int groups_root(Groups *groups, int id) {
     Group *all = groups->all;
     while (all[id].parent != id)
         id = all[id].parent = all[all[id].parent].parent;
     return id;
 }
 
-/* Both sides of |x - mean x| + |y - mean y| <= radius are multiplied by the weight, so it is exact. */
-static int oldest_within_radius(const Groups *groups, int x, int y)
-{
+/* The L1 distance to its mean, times its weight so that it is exact. */
+static int64_t weighted_distance(const Group *group, int x, int y) {
+    return llabs(x * group->weight - group->sum_x) + llabs(y * group->weight - group->sum_y);
+}
+
+static int oldest_within_radius(const Groups *groups, int x, int y) {
     const uint64_t *column = groups->in_column + groups->column_of[x];
     const uint64_t *row = groups->in_row + groups->row_of[y];
     for (int word = 0; word * 64 < groups->count; word++) {
@@ -100,30 +101,35 @@ static int oldest_within_radius(const Groups *groups, int x, int y)
         for (; near; near &= near - 1) {
             int id = word * 64 + lowest_bit(near);
             const Group *group = &groups->all[id];
-            int64_t n = group->weight;
-            if (llabs(x * n - group->sum_x) + llabs(y * n - group->sum_y) <= groups->radius_px * n)
-                return id;
+            if (weighted_distance(group, x, y) <= groups->radius_px * group->weight) return id;
         }
     }
     return NO_GROUP;
 }
 
-PER_EVENT int groups_add(Groups *groups, const Group *sample, int x, int y)
-{
+/* A group is entered in every grid cell that it can reach, with some slack so that it need not be
+ * entered again until its mean has moved. It stays in the cells that it has left, which costs a
+ * comparison and changes no result. */
+static void enter_by_mean(Groups *groups, int id) {
+    Group *group = &groups->all[id];
+    int x = (int)(group->sum_x / group->weight), y = (int)(group->sum_y / group->weight);
+    group->entered_x = (int16_t)x;
+    group->entered_y = (int16_t)y;
+    grid_enter(groups, id, box_grown((Box){x, y, x, y}, groups->radius_px + SLACK_PX));
+}
+
+HOT_LOOP int groups_add(Groups *groups, const Group *sample, int x, int y) {
     int id = oldest_within_radius(groups, x, y);
     if (id != NO_GROUP) {
-        group_absorb(&groups->all[id], sample);
+        Group *group = &groups->all[id];
+        group_absorb(group, sample);
+        if (weighted_distance(group, group->entered_x, group->entered_y) > SLACK_PX * group->weight)
+            enter_by_mean(groups, id);
     } else if (groups->count < groups->capacity) {
         id = groups->count++;
         groups->all[id] = *sample;
         groups->all[id].parent = (uint16_t)id;
-    } else {
-        return NO_GROUP;
+        enter_by_mean(groups, id);
     }
-    /* The mean has moved, perhaps within reach of another grid cell. A group stays entered in the
-     * cells that it has left, which costs a comparison and changes no result. */
-    const Group *group = &groups->all[id];
-    int mean_x = (int)(group->sum_x / group->weight), mean_y = (int)(group->sum_y / group->weight);
-    grid_enter(groups, id, box_grown((Box){mean_x, mean_y, mean_x, mean_y}, groups->radius_px));
     return id;
 }

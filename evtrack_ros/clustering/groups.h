@@ -12,9 +12,10 @@ typedef struct {
     double sum_t, sum_tt, sum_tx, sum_ty;
     Box box;
     uint32_t events, pixels, flips, periods;
-    uint16_t parent;    /* the older group that it was merged into, or itself */
-    uint16_t detection; /* its place in the window's output, or NO_GROUP */
-    float pieces, crowd; /* how many pieces of clutter it would make, and how many others are near */
+    int16_t entered_x, entered_y; /* where its mean was when it was last entered in the grid */
+    uint16_t parent;              /* the older group that it was merged into, or itself */
+    uint16_t detection;           /* its place in the window's output, or NO_GROUP */
+    float pieces, crowd;          /* of clutter: how many it counts for, and how many are near */
 } Group;
 
 /* Each column and each row of the grid has one bit for each group. A group may be in a grid cell
@@ -42,17 +43,22 @@ void grid_enter(Groups *groups, int id, Box box);
 uint64_t grid_near(const Groups *groups, Box box, int word);
 
 /* A sample whose events all count as having come at t_us. */
-static inline Group group_sample(int64_t weight, int64_t sum_x, int64_t sum_y, double t_us, Box box)
-{
+static inline Group group_sample(int64_t weight, int64_t sum_x, int64_t sum_y, double t_us,
+                                 Box box) {
     double sum_t = (double)weight * t_us;
-    return (Group){.weight = weight, .sum_x = sum_x, .sum_y = sum_y,
-                   .sum_t = sum_t, .sum_tt = sum_t * t_us,
-                   .sum_tx = (double)sum_x * t_us, .sum_ty = (double)sum_y * t_us,
-                   .box = box, .events = (uint32_t)weight, .pixels = (uint32_t)weight};
+    return (Group){.weight = weight,
+                   .sum_x = sum_x,
+                   .sum_y = sum_y,
+                   .sum_t = sum_t,
+                   .sum_tt = sum_t * t_us,
+                   .sum_tx = (double)sum_x * t_us,
+                   .sum_ty = (double)sum_y * t_us,
+                   .box = box,
+                   .events = (uint32_t)weight,
+                   .pixels = (uint32_t)weight};
 }
 
-static inline Box box_grown(Box box, int by)
-{
+static inline Box box_grown(Box box, int by) {
     return (Box){box.left - by, box.top - by, box.right + by, box.bottom + by};
 }
 

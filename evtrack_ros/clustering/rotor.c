@@ -23,22 +23,20 @@
 #define MAINS_STEP 3
 #define MAINS_LIMIT 48
 
-void rotors_init(Rotors *rotors, const Config *config, Arena *arena)
-{
+void rotors_init(Rotors *rotors, const Config *config, Arena *arena) {
     rotors->last_flip = arena_take(arena, 1 << TABLE_BITS, sizeof(uint32_t));
     rotors->periods = arena_take(arena, MAX_PERIODS + 1, sizeof(Period));
     rotors->beats = arena_take(arena, config->max_groups + 1, sizeof(Beat));
     rotors->count = 0;
 }
 
-static bool is_mains_period(int period_us)
-{
+static bool is_mains_period(int period_us) {
     return (abs(period_us - 1000000 / 100) < MAINS_TOLERANCE_US) |
            (abs(period_us - 1000000 / 120) < MAINS_TOLERANCE_US);
 }
 
-PER_EVENT void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count, int64_t start_us)
-{
+HOT_LOOP void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count,
+                               int64_t start_us) {
     int periods = rotors->count;
     uint32_t timed = rotors->timed, skip_mask = rotors->skip_mask;
     for (const Flip *flip = flips; flip < flips + count; flip++) {
@@ -58,7 +56,8 @@ PER_EVENT void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips,
         cell->mains = (uint8_t)CLAMP(mains, 0, MAINS_LIMIT);
         cell->flips++;
         cell->periods += valid & (cell->periods < UINT8_MAX);
-        rotors->periods[periods] = (Period){flip->cell, (uint32_t)t_us, (uint16_t)period_us, NO_GROUP};
+        rotors->periods[periods] =
+            (Period){flip->cell, (uint32_t)t_us, (uint16_t)period_us, NO_GROUP};
         timed += valid;
         periods += valid & !(timed & skip_mask) & (periods < MAX_PERIODS);
     }
@@ -70,14 +69,13 @@ PER_EVENT void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips,
 static const float WAVE[8] = {1, 0.7071f, 0, -0.7071f, -1, -0.7071f, 0, 0.7071f};
 
 /* Keeping one in (mask + 1) of `count` leaves at most `room`. */
-static uint32_t skip_mask_for(uint32_t count, uint32_t room)
-{
+static uint32_t skip_mask_for(uint32_t count, uint32_t room) {
     return count > room ? (2u << highest_bit(count / room)) - 1 : 0;
 }
 
 /* Keeps, of each detection's periods, an even sample of about ENOUGH_PERIODS at most. */
-static Period *take_samples(Rotors *rotors, const Cells *cells, const Groups *groups, Beat *beats, int count)
-{
+static Period *take_samples(Rotors *rotors, const Cells *cells, const Groups *groups, Beat *beats,
+                            int count) {
     for (int id = 0; id < groups->count; id++) {
         const Group *group = &groups->all[id];
         if (group->parent == id && group->detection != NO_GROUP)
@@ -89,16 +87,18 @@ static Period *take_samples(Rotors *rotors, const Cells *cells, const Groups *gr
     for (int i = 0; i < rotors->count; i++) {
         Period period = rotors->periods[i];
         int group = cells->all[period.cell].group;
-        period.detection = (uint16_t)(group == NO_GROUP ? count : MIN(groups->all[group].detection, count));
+        period.detection =
+            (uint16_t)(group == NO_GROUP ? count : MIN(groups->all[group].detection, count));
         *kept = period;
         kept += !(++beats[period.detection].all & beats[period.detection].skip_mask);
     }
     return kept;
 }
 
-/* Sets each beat's rate to the mean of 1 / period, over those below `up_to` times its present one. */
-static void estimate_rates(Beat *beats, int count, const Period *first, const Period *end, float up_to)
-{
+/* Sets each beat's rate to the mean of 1 / period, over those below `up_to` times its present one.
+ */
+static void estimate_rates(Beat *beats, int count, const Period *first, const Period *end,
+                           float up_to) {
     for (int i = 0; i < count; i++)
         beats[i].fit = (Fit){0};
     for (const Period *period = first; period < end; period++) {
@@ -114,15 +114,16 @@ static void estimate_rates(Beat *beats, int count, const Period *first, const Pe
 }
 
 /* Gathers the periods that fit each beat: as single blades, or as any whole number of them. */
-static void fit_periods(Beat *beats, const Period *first, const Period *end, bool with_misses)
-{
+static void fit_periods(Beat *beats, const Period *first, const Period *end, bool with_misses) {
     for (const Period *period = first; period < end; period++) {
         Beat *beat = &beats[period->detection];
         float ratio = period->period_us * beat->rate_per_us;
         float blades = with_misses ? CLAMP((float)(int)(ratio + 0.5f), 1, MAX_MISSED + 1) : 1;
-        if (with_misses ? fabsf(ratio - blades) > WHOLE_TOLERANCE : ratio < STEADY_LOW || ratio > STEADY_HIGH)
-            continue;
-        int step = (int)(8 * beat->rate_per_us * (float)(int32_t)(period->ended_us - first->ended_us));
+        bool fits = with_misses ? fabsf(ratio - blades) <= WHOLE_TOLERANCE
+                                : ratio >= STEADY_LOW && ratio <= STEADY_HIGH;
+        if (!fits) continue;
+        int step =
+            (int)(8 * beat->rate_per_us * (float)(int32_t)(period->ended_us - first->ended_us));
         beat->fit.phase_x += WAVE[step & 7];
         beat->fit.phase_y += WAVE[(step + 6) & 7];
         beat->fit.sum += period->period_us / blades;
@@ -130,48 +131,47 @@ static void fit_periods(Beat *beats, const Period *first, const Period *end, boo
     }
 }
 
-/* Whether blades may have been missed: the periods are few, or fit single blades badly. */
-static bool may_have_misses(const Beat *beat, uint32_t good_fit)
-{
-    return beat->all >= 6 && (beat->all < ENOUGH_PERIODS / 3 || beat->fit.steady < good_fit);
+/* Whether blades are being missed: many flips come too late to give a period at all. */
+static bool is_sparse(const Detection *detection) {
+    return detection->periods >= 6 && 3 * detection->periods < 2 * detection->flips;
 }
 
 /* Synchrony is the squared length of the mean phase vector, less what chance gives. */
-static void report(const Beat *beat, Detection *detection)
-{
+static void report(const Beat *beat, Detection *detection) {
     Fit fit = beat->fit;
-    float n = (float)fit.steady, length_squared = fit.phase_x * fit.phase_x + fit.phase_y * fit.phase_y;
+    float n = (float)fit.steady,
+          length_squared = fit.phase_x * fit.phase_x + fit.phase_y * fit.phase_y;
     detection->steady_periods = fit.steady * detection->periods / MAX(beat->sampled, 1);
     detection->period_us = fit.sum / MAX(n, 1);
     detection->synchrony = n > 1 ? (length_squared - n) / (n * (n - 1)) : 0;
 }
 
-/* The mean rate, which missed blades hardly move, says roughly where the period lies. A sparse rotor
- * misses most blades, so its shortest periods are tried as the unit too. */
-void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections, int count)
-{
+/* The mean rate, which missed blades hardly move, says roughly where the period lies. A sparse
+ * rotor misses most blades, so its shortest periods are tried as the unit too. */
+void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections,
+                  int count) {
     Beat *beats = memset(rotors->beats, 0, (size_t)(count + 1) * sizeof(Beat));
-    const Period *first = rotors->periods, *end = take_samples(rotors, cells, groups, beats, count);
+    Period *first = rotors->periods, *end = take_samples(rotors, cells, groups, beats, count);
     estimate_rates(beats, count, first, end, 1); /* of all, as there is no rate yet */
     fit_periods(beats, first, end, false);
-    bool any_is_sparse = false;
     for (int i = 0; i < count; i++) {
         beats[i].sampled = beats[i].all / (beats[i].skip_mask + 1);
         detections[i].periods = beats[i].all * (rotors->skip_mask + 1);
         report(&beats[i], &detections[i]);
-        uint32_t good_fit = (3 * beats[i].sampled + 3) / 4;
-        bool sparse = may_have_misses(&beats[i], good_fit);
-        beats[i].to_beat = sparse ? MAX(beats[i].fit.steady, good_fit) : UINT32_MAX;
-        any_is_sparse |= sparse;
+        beats[i].to_beat = MAX(beats[i].fit.steady, 3 * beats[i].sampled / 4 + 1);
     }
-    if (any_is_sparse) {
-        estimate_rates(beats, count, first, end, 1);
-        estimate_rates(beats, count, first, end, 1 + WHOLE_TOLERANCE);
-        fit_periods(beats, first, end, true);
-        for (int i = 0; i < count; i++)
-            if (beats[i].fit.steady >= beats[i].to_beat)
-                report(&beats[i], &detections[i]);
+
+    Period *sparse_end = first;
+    for (const Period *period = first; period < end; period++) {
+        *sparse_end = *period;
+        sparse_end += is_sparse(&detections[period->detection]);
     }
+    estimate_rates(beats, count, first, sparse_end, 1);
+    estimate_rates(beats, count, first, sparse_end, 1 + WHOLE_TOLERANCE);
+    fit_periods(beats, first, sparse_end, true);
+    for (int i = 0; i < count; i++)
+        if (beats[i].fit.steady >= beats[i].to_beat) report(&beats[i], &detections[i]);
+
     rotors->skip_mask = skip_mask_for(rotors->timed, MAX_PERIODS * 3 / 4);
     rotors->count = rotors->timed = 0;
 }

@@ -38,15 +38,16 @@ typedef struct {
 } Rotors;
 
 void rotors_init(Rotors *rotors, const Config *config, Arena *arena);
-void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count, int64_t start_us);
+void rotors_add_flips(Rotors *rotors, Cells *cells, const Flip *flips, size_t count,
+                      int64_t start_us);
 
 /* Fills in the period fields of the window's detections, which every group must point to. */
-void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections, int count);
+void rotors_close(Rotors *rotors, const Cells *cells, const Groups *groups, Detection *detections,
+                  int count);
 
 /* A lamp brightens and dims as a whole. A rotor that happens to turn at the mains rate covers one
  * pixel as it uncovers another, so ON and OFF come at once. */
-static inline bool shows_lamp(const Cell *cell)
-{
+static inline bool shows_lamp(const Cell *cell) {
     uint32_t on = cell->slots >> SLOTS, off = (uint16_t)cell->slots;
     return cell->mains >= LAMP_EVIDENCE && 3 * count_bits(on & off) < count_bits(on | off);
 }

@@ -10,11 +10,11 @@
 typedef struct {
     float *pieces_now, *pieces_usual; /* in each tile */
     float *crowd;                     /* in and around each tile */
-    bool *skimmed; /* for each of the sensor's tiles, whether its leaves are left out of the next window */
+    bool *skimmed; /* for each sensor tile: leave its leaves out of the next window */
     int columns, count, window_us, gap_px;
     int64_t windows_seen;
     float usual_spread, usual_lit_share;
-    bool skims, disturbed;
+    bool disturbed;
 } Scene;
 
 void scene_init(Scene *scene, const Config *config, Arena *arena);
@@ -22,8 +22,7 @@ void scene_merge(Scene *scene, Groups *groups, float lit_share);
 bool is_clutter(const Group *group);
 
 /* A group's crowd without its own pieces, of which about this share is found at its middle. */
-static inline float others_around(const Group *group)
-{
+static inline float others_around(const Group *group) {
     return MAX(group->crowd - 0.85f * MIN(group->pieces, MAX_PIECES), 0);
 }
 
