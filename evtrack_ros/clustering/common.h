@@ -27,8 +27,7 @@ static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits);
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
 
-/* The weight of a new value in a running mean over memory_us; a plain mean until that has passed.
- */
+/* The weight of a new value in a running mean over memory_us: a plain mean at first. */
 static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us) {
     return MAX(1.0f / (float)(windows_seen + 1), MIN(1.0f, (float)window_us / (float)memory_us));
 }

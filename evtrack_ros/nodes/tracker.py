@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import scipy.optimize  # noqa: F401 (loaded now, or the first crossing would stall live tracking)
+
 import evtrack_ros.msg as msg
 from evtrack_ros.detections import DetectionFrame
 from evtrack_ros.nodes import messages

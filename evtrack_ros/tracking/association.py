@@ -5,19 +5,29 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 
 def assign(costs: Mapping[tuple[int, int], float]) -> dict[int, int]:
     """Match rows to columns by the Hungarian method, given the cost of each pair inside its gate.
 
-    The result has as many pairs as the gates allow, at the least total cost. Gating first means
-    that a hopeless pair cannot displace a good one.
+    The result has as many pairs as the gates allow, at the least total cost, in the order of the
+    rows. Gating first means that a hopeless pair cannot displace a good one.
     """
-    rows = list({row: None for row, _ in costs})
-    columns = list({column: None for _, column in costs})
-    if len(rows) == len(columns) == len(costs):  # no pair has a rival
-        return dict(costs.keys())
+    pairs = sorted(costs, key=costs.__getitem__, reverse=True)  # so that a dict keeps the cheapest
+    best_column = dict(pairs)
+    if len(set(best_column.values())) == len(best_column):  # no two rows want the same
+        return dict(sorted(best_column.items()))
+    best_row = {column: row for row, column in pairs}
+    if len(set(best_row.values())) == len(best_row):
+        return dict(sorted((row, column) for column, row in best_row.items()))
+    return _solve(costs, sorted(best_column), sorted(best_row))
+
+
+def _solve(
+    costs: Mapping[tuple[int, int], float], rows: list[int], columns: list[int]
+) -> dict[int, int]:
+    from scipy.optimize import linear_sum_assignment  # half of a short run's start-up
+
     row_at = {row: at for at, row in enumerate(rows)}
     column_at = {column: at for at, column in enumerate(columns)}
     matrix = np.full((len(rows), len(columns)), 1 + 2 * sum(map(abs, costs.values())))
