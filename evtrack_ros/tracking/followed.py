@@ -17,6 +17,8 @@ from evtrack_ros.tracks import Track
 REMEMBERED = 120  # measurements: enough to look back past an object's slide behind a wall
 RECENT = 45  # measurements over which its path is judged
 CRUISE = 20  # measurements over which the velocity to coast with is taken
+EVENT_SCATTER = 0.025  # the variance that one event's place adds, over the size squared
+MIN_THIRD = 0.15  # of a steady path, covered in each third of its time
 WHOLE_SHARE = 0.85  # of its usual pixels
 
 
@@ -54,7 +56,9 @@ class Followed:
         points = [self._sightings[-1 - span * third // 3].position for third in range(4)]
         way = points[-1] - points[0]
         steps = [after - before for before, after in pairwise(points)]
-        return abs(way) > 2 * self.misfit_px and all((step / way).real > 0.15 for step in steps)
+        return abs(way) > 2 * self.misfit_px and all(
+            (step / way).real > MIN_THIRD for step in steps
+        )
 
     def residual(self, seen: Detection) -> complex:
         """From where it should have been at the detection's time to the detection."""
@@ -69,9 +73,7 @@ class Followed:
     def measure_box(self, seen: Detection, t_us: int, window_us: int) -> None:
         """Take a detection that may show only a part of the object, or more than it."""
         residual, doubt, hits = self.residual(seen), 0.0, self.life.hits
-        by_chance = self.shape.size**2 / (
-            40 * max(seen.events, 1)
-        )  # where a few events happen to fall
+        by_chance = self.shape.size**2 * EVENT_SCATTER / (seen.events or 1)
         if self.shared_us and abs(residual) > self.shape.size / 2:  # a wrong guess, not a turn
             self.motion.restart(self.motion.position + residual, self.motion.velocity)
             residual = 0j

@@ -19,9 +19,10 @@ STRAY_PX_S, STRAY_SHARE = 40.0, 0.6
 def is_part_of(it: Followed, other: Followed) -> bool:
     """Whether it keeps so close to another, and so much in step, that they are one object."""
     apart, a, b = it.motion.position - other.motion.position, it.shape, other.shape
-    reach_px = 4 + 0.3 * max(a.size, b.size)
-    if a.events < b.events / 10:
-        reach_px += WAKE_S * abs(other.motion.velocity)
+    wake_px = WAKE_S * abs(other.motion.velocity) if a.events < b.events / 10 else 0
+    if abs(apart) > 2 * (a.size + b.size + wake_px) + 6:  # as nearly all pairs are
+        return False
+    reach_px = 4 + 0.3 * max(a.size, b.size) + wake_px
     drift_px_s = abs(it.motion.velocity - other.motion.velocity)
     return (
         abs(apart.real) < (a.width + b.width) / 2 + reach_px

@@ -22,7 +22,7 @@ class Matching:
     def __init__(self, frame: DetectionFrame, gate_px: float) -> None:
         self._detections = sorted(map(Detection._make, frame.detections.tolist()))  # by x
         self._xs = [seen.x for seen in self._detections]
-        self._largest_px = max([max(seen.width, seen.height) for seen in self._detections])
+        self._widest_px = max([seen.width for seen in self._detections])
         self._taken: set[int] = set()
         self._disturbed = frame.disturbed
         self._t_us, self._window_us, self._gate_px = frame.t_us, frame.window_us, gate_px
@@ -69,11 +69,16 @@ class Matching:
     def _add_costs(self, costs: Costs, row: int, it: Followed) -> None:
         choosy = self._disturbed or self._is_lost(it)
         margin = min(likeness.margin_px(it, choosy), self._gate_px)
-        y, flown_px = it.motion.position.imag, abs(it.motion.velocity) * self._window_us * 1e-6
-        reach_px = it.shape.size / 2 + margin + flown_px + self._largest_px
-        for column in self._near(it, reach_px):
+        x, y = it.motion.position.real, it.motion.position.imag
+        flown_px = abs(it.motion.velocity) * self._window_us * 1e-6
+        reach_px = it.shape.size / 2 + margin + flown_px
+        for column in self._near(it, reach_px + self._widest_px):
             seen = self._detections[column]
-            if abs(seen.y - y) < reach_px and column not in self._taken:
+            if (
+                abs(seen.y - y) < reach_px + seen.height
+                and abs(seen.x - x) < reach_px + seen.width
+                and column not in self._taken
+            ):
                 cost = likeness.cost(it, seen, margin, choosy)
                 if cost is not None:
                     costs[row, column] = cost

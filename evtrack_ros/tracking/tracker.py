@@ -26,6 +26,7 @@ class Tracker:
         self._primary = PrimaryChooser(self._settings.primary_hold_us)
         self._tracks: list[Followed] = []
         self._candidates: list[Followed] = []
+        self._specks = validation.Specks()
         self._stream: tuple[int, int, int] | None = None
         self._t_us = self._settled_us = 0
 
@@ -56,6 +57,7 @@ class Tracker:
         follows_on = 0 < elapsed_us <= self._settings.coast_us + frame.window_us
         if stream != self._stream or not follows_on:
             self._tracks, self._candidates, self._settled_us = [], [], frame.t_us
+            self._specks = validation.Specks()
         self._stream, self._t_us = stream, frame.t_us
         if frame.disturbed:
             self._settled_us = frame.t_us + SETTLE_US
@@ -103,7 +105,12 @@ class Tracker:
     def _start(self, detections: list[Detection], frame: DetectionFrame) -> None:
         settings, settled = self._settings, frame.t_us >= self._settled_us
         if settings.min_travel_px:
-            detections = [seen for seen in detections if validation.may_start(seen, settled)]
+            detections = [
+                seen
+                for seen in detections
+                if validation.may_start(seen, settled)
+                and not self._specks.is_lone(seen, frame.t_us)
+            ]
         room = max(settings.max_tracks - len(self._tracks) - len(self._candidates), 0)
         if len(detections) > room:
             detections = sorted(detections, key=lambda seen: -seen.events)[:room]

@@ -27,6 +27,23 @@ GLIMMER_EVENTS_PER_S, GLIMMER_PX = 400, 8  # fainter and smaller than a lone lea
 SPARSE_FILL = 0.2  # events for each pixel of its box
 
 
+class Specks:
+    """Where specks were lately. Noise leaves some in most windows, but seldom in one place."""
+
+    EVENTS, CELL_PX, MEMORY_US = 4, 24, 100_000
+
+    def __init__(self) -> None:
+        self._latest_us: dict[tuple[float, float], int] = {}
+
+    def is_lone(self, seen: Detection, t_us: int) -> bool:
+        """Whether this is a speck with no forerunner, and so not yet worth following."""
+        if seen.events > self.EVENTS:
+            return False
+        cell = seen.x // self.CELL_PX, seen.y // self.CELL_PX
+        before_us, self._latest_us[cell] = self._latest_us.get(cell), t_us
+        return before_us is None or t_us - before_us > self.MEMORY_US
+
+
 def may_start(seen: Detection, settled: bool) -> bool:
     """Among foliage, and while the camera shakes, only rotors are worth following."""
     return (settled and seen.crowd < FOLIAGE) or is_beating(seen)
