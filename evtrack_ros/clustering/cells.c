@@ -13,6 +13,7 @@
 #define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
 #define MAX_EVENTS_PER_PX 40
 
+#define PREFETCH_BYTES 4096
 #define EACH_ROW 0x0101010101010101ull
 
 void cells_init(Cells *cells, const Config *config, Arena *arena) {
@@ -35,45 +36,67 @@ static uint32_t cell_index(uint32_t tile_columns, uint32_t x, uint32_t y) {
     return (y / TILE_PX * tile_columns + x / TILE_PX) * 64 + y / CELL_PX % 8 * 8 + x / CELL_PX % 8;
 }
 
-/* Three loops, none with a branch that depends on an event. The first vectorises. */
-HOT_LOOP size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened,
-                          Flip *flips) {
-    uint32_t index[BLOCK_EVENTS], place[BLOCK_EVENTS], slot[BLOCK_EVENTS], in_cell[BLOCK_EVENTS];
+/* A block of events, worked out as far as can be done in vectors. */
+typedef struct {
+    uint32_t index[BLOCK_EVENTS];   /* of the cell */
+    int32_t place[BLOCK_EVENTS];    /* the pixel's bit in it, and the sign bit for ON */
+    uint32_t slot[BLOCK_EVENTS];    /* the bit for Cell.slots */
+    uint32_t in_cell[BLOCK_EVENTS]; /* the term for Cell.sums */
+} Located;
+
+static void locate(const Cells *cells, const Event *events, size_t count, int64_t opened,
+                   Located *out) {
     uint32_t earliest = (uint32_t)MAX(opened, 0), tile_columns = (uint32_t)cells->tile_columns;
     float slots_per_us = (float)SLOTS / (float)cells->window_us;
     for (size_t i = 0; i < count; i++) {
-        uint32_t word = position_word(&events[i]), x = word & 0xFFFF, y = word >> 16 & ~ON_BIT;
+        uint32_t word = position_word(&events[i]), on = word >> 31;
+        uint32_t x = word & 0xFFFF, y = word >> 16 & ~ON_BIT;
         int32_t into_us = (int32_t)(MAX(events[i].offset_us, earliest) - (uint32_t)opened);
-        index[i] = cell_index(tile_columns, x, y);
-        place[i] = y % CELL_PX * 8 + x % CELL_PX;
-        slot[i] = (uint32_t)(int32_t)((float)into_us * slots_per_us) % SLOTS + (word >> 31) * SLOTS;
-        in_cell[i] = word & 0x70007;
+        uint32_t when = (uint32_t)(int32_t)((float)into_us * slots_per_us) % SLOTS;
+        out->index[i] = cell_index(tile_columns, x, y);
+        out->place[i] = (int32_t)(y % CELL_PX * 8 + x % CELL_PX + (on << 31));
+        out->slot[i] = 1u << (when + on * SLOTS);
+        out->in_cell[i] = word & 0x70007;
     }
+}
 
+/* Adds up to 64 events to their cells, with no branch that depends on one. Returns a bit for each
+ * that is set for a flip, the last event's being the lowest. */
+static uint64_t scatter(Cells *cells, const Located *events, size_t first, size_t end) {
     Cell *all = cells->all;
-    uint64_t *touched = cells->touched;
-    uint32_t flipped[BLOCK_EVENTS];
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(
-            (const void *)((uintptr_t)(events + i) + 2 * BLOCK_EVENTS * sizeof(Event)));
-        Cell *cell = &all[index[i]];
-        uint64_t pixel = 1ull << place[i], on = (uint64_t)(slot[i] / SLOTS) << place[i];
-        flipped[i] = (cell->dark & on) != 0;
-        cell->dark = (cell->dark | pixel) ^ on;
+    uint64_t *touched = cells->touched, flipped = 0;
+#pragma GCC unroll 4
+    for (size_t i = first; i < end; i++) {
+        uint32_t index = events->index[i];
+        Cell *cell = &all[index];
+        uint64_t pixel = 1ull << (events->place[i] & 63), dark = cell->dark;
+        uint64_t on = pixel & (uint64_t)(int64_t)(events->place[i] >> 31);
+        flipped = 2 * flipped + ((dark & on) != 0);
+        cell->dark = (dark | pixel) ^ on;
         cell->lit |= pixel;
-        cell->slots |= 1u << slot[i];
-        cell->sums += in_cell[i];
+        cell->slots |= events->slot[i];
+        cell->sums += events->in_cell[i];
         cell->events++;
-        touched[index[i] / 64] |= 1ull << index[i] % 64;
+        touched[index / 64] |= 1ull << index % 64;
     }
+    return flipped;
+}
 
+HOT_LOOP size_t cells_add(Cells *cells, const Event *events, size_t count, int64_t opened,
+                          Flip *flips) {
+    Located located;
+    locate(cells, events, count, opened, &located);
     size_t flip_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        place[flip_count] = (uint32_t)i;
-        flip_count += flipped[i];
+    for (size_t first = 0; first < count; first += 64) {
+        for (size_t line = 0; line < 64 * sizeof(Event); line += 64)
+            __builtin_prefetch((const void *)((uintptr_t)(events + first) + PREFETCH_BYTES + line));
+        size_t end = MIN(first + 64, count);
+        for (uint64_t rest = scatter(cells, &located, first, end); rest;
+             rest ^= 1ull << highest_bit(rest)) {
+            size_t i = end - 1 - (size_t)highest_bit(rest);
+            flips[flip_count++] = (Flip){events[i], located.index[i]};
+        }
     }
-    for (size_t i = 0; i < flip_count; i++)
-        flips[i] = (Flip){events[place[i]], index[place[i]]};
     return flip_count;
 }
 
