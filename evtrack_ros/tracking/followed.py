@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 from evtrack_ros.detections import Detection
@@ -19,6 +20,7 @@ RECENT = 45  # measurements over which its path is judged
 CRUISE = 20  # measurements over which the velocity to coast with is taken
 EVENT_SCATTER = 0.025  # the variance that one event's place adds, over the size squared
 MIN_THIRD = 0.15  # of a steady path, covered in each third of its time
+FADED_SIZE_SHARE = 0.65  # of its size, still there when most of its pixels are gone
 WHOLE_SHARE = 0.85  # of its usual pixels
 
 
@@ -102,11 +104,20 @@ class Followed:
         self.cruising, sightings = True, list(self._sightings)
         usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 3 // 4]
         at = max(i for i, it in enumerate(sightings) if it.seen.pixels >= WHOLE_SHARE * usual)
-        whole, before = sightings[at], sightings[max(at - CRUISE, 0)]
-        if whole.t_us > before.t_us:
+        whole, last, size = sightings[at], sightings[-1], Shape(sightings[at].seen).size
+        # Over a longer way if it is slow, so that its own wavering does not count.
+        for steps in (CRUISE, 2 * CRUISE, 3 * CRUISE):
+            before = sightings[max(at - steps, 0)]
             way = whole.position - before.position
-            velocity = way / (whole.t_us - before.t_us) * 1e6 * (abs(way) > self.shape.flutter)
-            self.motion.restart(whole.position + velocity * (t_us - whole.t_us) * 1e-6, velocity)
+            if abs(way) > size / 2:
+                break
+        if before is whole:
+            return
+        per_us = way / (whole.t_us - before.t_us) if abs(way) > self.shape.flutter else 0j
+        if _faded([it.seen for it in sightings[at:]], usual, size):
+            self.motion.restart(last.position, 0j)
+        else:
+            self.motion.restart(whole.position + per_us * (t_us - whole.t_us), per_us * 1e6)
             if at < len(sightings) - 3:
                 self.shape = Shape(whole.seen)
 
@@ -139,3 +150,13 @@ class Followed:
             unmeasured_us > 0, unmeasured_us, self.latest.events,
             motion.position_variance, motion.covariance, motion.velocity_variance,
         )  # fmt: skip
+
+
+def _faded(glimpses: list[Detection], usual_pixels: int, size: float) -> bool:
+    """A thing that slides behind a wall shrinks. One that dims as it halts keeps its size."""
+    dim = [
+        max(it.width, it.height)
+        for it in glimpses
+        if 0.15 * usual_pixels < it.pixels < usual_pixels / 2
+    ]
+    return len(dim) >= CRUISE / 2 and median(dim) > FADED_SIZE_SHARE * size

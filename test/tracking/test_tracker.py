@@ -192,3 +192,14 @@ def test_any_detections_give_finite_tracks_with_distinct_identities(seed, profil
         assert all(
             np.isfinite(track[1:7]).all() and track.position_variance >= 0 for track in tracks
         )
+
+
+def test_a_drone_that_stops_and_fades_is_expected_where_it_stopped():
+    speeds = np.clip(1.5 - np.arange(-60, 60) / 30, 0, 1.5)
+    path = 300 + np.cumsum(speeds)
+    fading = [
+        [drone(x, pixels=int(5 + 95 * v), events=int(5 + 390 * v))]
+        for x, v in zip(path, speeds, strict=True)
+    ]
+    (track,) = run(fading + [[]] * 80)[-1]
+    assert (track.coasting, track.x) == (True, pytest.approx(path[-1], abs=3))
