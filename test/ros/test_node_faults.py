@@ -24,7 +24,7 @@ from evtrack_ros.sources import Source
 from evtrack_ros.sources.reader import Reader, Run
 
 STEP_US = 10_000
-CROWDED = range(30, 130)  # the steps that cost ten times what they last
+CROWDED = range(30, 530)  # five seconds of steps that cost ten times what they last
 
 
 class Slow:
@@ -74,7 +74,7 @@ def test_every_live_input_sheds_an_overload_says_so_and_recovers(probe, monkeypa
         return lambda **options: stage(sinks[name], cli_args=remapped, **options)
 
     camera = Source(LiveReader(sinks["camera"]), SourceSettings())
-    monkeypatch.setattr("evtrack_ros.nodes.driver.open_source", lambda _: camera)
+    monkeypatch.setattr("evtrack_ros.nodes.driver.open_source", lambda *_: camera)
     probe.host(named("camera", DriverNode), source="camera")
     probe.host(named("topic", DriverNode), source="topic:packets")
     probe.host(named("clustering", ClusteringNode))
