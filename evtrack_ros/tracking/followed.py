@@ -21,6 +21,7 @@ CRUISE = 20  # measurements over which the velocity to coast with is taken
 EVENT_SCATTER = 0.025  # the variance that one event's place adds, over the size squared
 MIN_THIRD = 0.15  # of a steady path, covered in each third of its time
 FADED_SIZE_SHARE = 0.65  # of its size, still there when most of its pixels are gone
+FLAPPING, BIRD_SIZES_PER_S = 0.06, 30  # a bird's box wavers by this share, and it is this slow
 WHOLE_SHARE = 0.85  # of its usual pixels
 
 
@@ -139,12 +140,28 @@ class Followed:
         self.life.hit(t_us)
         self.cruising = False
 
+    def _flaps(self) -> bool:
+        shape = self.shape
+        return (
+            not (self.rotor.is_drone or self.cruising)
+            and shape.flutter > FLAPPING * shape.size
+            and self.rotor.flips > shape.events / 2
+            and len(self._sightings) > CRUISE
+            and abs(self.motion.velocity) < BIRD_SIZES_PER_S * shape.size
+        )
+
+    def _steady_velocity(self) -> complex:
+        """Over its recent path. The filter follows each wingbeat, as matching needs it to."""
+        before, last = self._sightings[-min(len(self._sightings), RECENT)], self._sightings[-1]
+        return (last.position - before.position) / (last.t_us - before.t_us) * 1e6
+
     def as_track(self, t_us: int, primary: bool) -> Track:
         """What users are told of it."""
         motion, rotor, unmeasured_us = self.motion, self.rotor, t_us - self.life.measured_us
+        velocity = self._steady_velocity() if self._flaps() else motion.velocity
         return Track(
             self.life.id, motion.position.real, motion.position.imag,
-            motion.velocity.real, motion.velocity.imag, self.shape.width, self.shape.height,
+            velocity.real, velocity.imag, self.shape.width, self.shape.height,
             "drone" if rotor.is_drone else "unknown", primary,
             rotor.rate_hz if rotor.is_drone else None, rotor.confidence,
             unmeasured_us > 0, unmeasured_us, self.latest.events,

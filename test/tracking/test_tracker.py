@@ -203,3 +203,15 @@ def test_a_drone_that_stops_and_fades_is_expected_where_it_stopped():
     ]
     (track,) = run(fading + [[]] * 80)[-1]
     assert (track.coasting, track.x) == (True, pytest.approx(path[-1], abs=3))
+
+
+def test_a_birds_velocity_is_that_of_its_flight_not_of_its_wings():
+    wings = np.sin(np.arange(200) * 2 * np.pi / 15)
+    bird = [
+        blob(300 + 2 * step, 300 + 6 * lift, round(36 + 8 * lift), flips=150)
+        for step, lift in enumerate(wings)
+    ]
+    errors = [
+        abs(complex(track.vx, track.vy) - 200) for (track,) in run([[it] for it in bird])[60:]
+    ]
+    assert np.median(errors) < 20
