@@ -17,6 +17,7 @@ GOOD_COVERAGE = 0.35
 MAX_SYNCHRONY = 0.22  # rotors stay below this
 FLICKER_SYNCHRONY = 0.5  # lamps and insects' wings are above this
 MIN_SPAN_PX = 13  # insects are smaller, and rotors hardly show on a drone that is
+AFTERGLOW = 1.7  # a streak may be this much longer than the way flown in its window
 MAINS_HZ = (90, 132)  # 100 and 120, as roughly as a few pixels measure them
 
 # How fast the confidence rises, fades without evidence, and falls against it.
@@ -62,7 +63,7 @@ class RotorEvidence:
             return
         kept = exp(-window_s / MEMORY_S)
         steady = max(seen.steady_periods - 1, 0)  # a lone period agrees with itself
-        smear = velocity * window_s
+        smear = velocity * window_s * AFTERGLOW
         span_px = max(seen.width - abs(smear.real), seen.height - abs(smear.imag))
         self.flips = self.flips * kept + seen.flips
         self._periods = self._periods * kept + seen.periods
