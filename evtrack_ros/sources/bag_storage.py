@@ -145,12 +145,20 @@ class SqliteStorage:
                 WHERE topic_id IN (SELECT id FROM topics WHERE name = ?) ORDER BY id"""
             for number, logged_ns, data in database.execute(query, (topic,)):
                 yield Stored(logged_ns, data or b"", number / total if total else 0)
+        page_bytes, pages = self._pages()
+        if self._path.stat().st_size < page_bytes * pages:  # the query need not notice that
+            raise DamagedError("it is shorter than its header says")
+
+    def _pages(self) -> tuple[int, int]:
+        with self._path.open("rb") as file:
+            page_bytes, pages = struct.unpack(">16xH10xI", file.read(32))
+        return page_bytes, pages
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         path = self._path
         with library_errors(), ExitStack() as stack:
-            (page_bytes,) = struct.unpack(">16xH", stack.enter_context(path.open("rb")).read(18))
+            page_bytes, _ = self._pages()
             length = path.stat().st_size
             if spare := length % page_bytes:  # SQLite would fill that page up with zeros
                 path = stack.enter_context(shortened_copy(path, length - spare))
