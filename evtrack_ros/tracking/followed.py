@@ -21,7 +21,8 @@ CRUISE = 20  # measurements over which the velocity to coast with is taken
 EVENT_SCATTER = 0.025  # the variance that one event's place adds, over the size squared
 MIN_THIRD = 0.15  # of a steady path, covered in each third of its time
 FADED_SIZE_SHARE = 0.65  # of its size, still there when most of its pixels are gone
-FLAPPING, BIRD_SIZES_PER_S = 0.06, 30  # a bird's box wavers by this share, and it is this slow
+FLAPPING = 0.06  # a bird's box wavers by this share of its size
+DARTING_SIZES_PER_S = 30  # insects fly faster than this; birds and most drones do not
 WHOLE_SHARE = 0.85  # of its usual pixels
 
 
@@ -105,22 +106,23 @@ class Followed:
         self.cruising, sightings = True, list(self._sightings)
         usual = sorted(it.seen.pixels for it in sightings)[len(sightings) * 3 // 4]
         at = max(i for i, it in enumerate(sightings) if it.seen.pixels >= WHOLE_SHARE * usual)
-        whole, last, size = sightings[at], sightings[-1], Shape(sightings[at].seen).size
+        whole, last = sightings[at], sightings[-1]
+        whole_shape = Shape(whole.seen)
         # Over a longer way if it is slow, so that its own wavering does not count.
         for steps in (CRUISE, 2 * CRUISE, 3 * CRUISE):
             before = sightings[max(at - steps, 0)]
             way = whole.position - before.position
-            if abs(way) > size / 2:
+            if abs(way) > whole_shape.size / 2:
                 break
         if before is whole:
             return
         per_us = way / (whole.t_us - before.t_us) if abs(way) > self.shape.flutter else 0j
-        if _faded([it.seen for it in sightings[at:]], usual, size):
+        if _faded([it.seen for it in sightings[at:]], usual, whole_shape.size):
             self.motion.restart(last.position, 0j)
         else:
             self.motion.restart(whole.position + per_us * (t_us - whole.t_us), per_us * 1e6)
             if at < len(sightings) - 3:
-                self.shape = Shape(whole.seen)
+                self.shape = whole_shape
 
     def continue_from(self, earlier: Followed) -> None:
         """Take over the identity of a track that was lost, and what was known of it."""
@@ -147,7 +149,7 @@ class Followed:
             and shape.flutter > FLAPPING * shape.size
             and self.rotor.flips > shape.events / 2
             and len(self._sightings) > CRUISE
-            and abs(self.motion.velocity) < BIRD_SIZES_PER_S * shape.size
+            and abs(self.motion.velocity) < DARTING_SIZES_PER_S * shape.size
         )
 
     def _steady_velocity(self) -> complex:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evtrack_ros.detections import DetectionFrame
-from evtrack_ros.tracking.followed import Followed
+from evtrack_ros.tracking.followed import DARTING_SIZES_PER_S, Followed
 
-DARTING_SIZES_PER_S = 30  # insects fly faster than this; birds and most drones do not
 WAKE_S = 0.2  # pixels that a bright object has passed still fire faintly for this long
 YOUNG_US = 200_000  # a track that merges with an older one this soon was a part of it
 INSEPARABLE_US = 4_000_000  # and so was one that stays merged for this long
@@ -49,9 +48,8 @@ def is_gone(it: Followed, frame: DetectionFrame) -> bool:
 
 def is_placeable(it: Followed) -> bool:
     """Whether a coasting track is worth showing. Nobody can say where an erratic insect went."""
-    return it.rotor.is_drone or abs(it.motion.velocity) < DARTING_SIZES_PER_S * max(
-        it.shape.size, 10
-    )
+    darting_px_s = DARTING_SIZES_PER_S * max(it.shape.size, 10)
+    return it.rotor.is_drone or abs(it.motion.velocity) < darting_px_s
 
 
 def predecessor(it: Followed, tracks: Sequence[Followed], t_us: int) -> Followed | None:
