@@ -36,6 +36,7 @@ class Flyer(Actor):
     path: Path
     size: Path  # its width in pixels
     beat_hz: float = 0.0  # blade passes or wingbeats
+    silent_below_px_s: float = 0.0  # slower, it fires too few events to be required
 
     def blots(self, t_s: Floats) -> Floats:
         (x, y), radius = self.path(t_s), self.size(t_s) / 2
@@ -53,6 +54,7 @@ class Drone(Flyer):
     yaw: float = 0.9
     slant: float = 0.5  # height of a rotor's disc in the picture, over its width
     blade_contrast: float = 0.6  # of the body's
+    beacon_hz: float = 0.0  # the flicker of a light on its body
 
     def blots(self, t_s: Floats) -> Floats:
         (x, y), size = self.path(t_s), self.size(t_s)
@@ -70,7 +72,24 @@ class Drone(Flyer):
             blades=self.blades,
             pulse=1.0,
         )
-        return np.concatenate([rotors, blot(x, y, 0.16 * size, 0.09 * size, self.contrast)])
+        parts = [rotors, blot(x, y, 0.16 * size, 0.09 * size, self.contrast)]
+        if self.beacon_hz:
+            phase = TURN * self.beacon_hz * t_s
+            parts.append(blot(x, y, 0.08 * size, 0.08 * size, 0.8, phase=phase, pulse=1.0))
+        return np.concatenate(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Speck(Flyer):
+    """A drone too far away for its rotors to show."""
+
+    kind = "drone"
+
+    aspect: float = 0.5  # its height over its width
+
+    def blots(self, t_s: Floats) -> Floats:
+        (x, y), radius = self.path(t_s), self.size(t_s) / 2
+        return blot(x, y, radius, radius * self.aspect, self.contrast)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,16 +121,48 @@ class Insect(Flyer):
 
 @dataclass(frozen=True, kw_only=True)
 class Lamp(Actor):
-    """A light that flickers at twice the mains frequency."""
+    """A light that flickers as a whole."""
 
     x: float
     y: float
     radius: float
     flicker_hz: float
+    phase: float = 0.0
 
     def blots(self, t_s: Floats) -> Floats:
-        phase = TURN * self.flicker_hz * t_s
+        phase = TURN * self.flicker_hz * t_s + self.phase
         return blot(self.x, self.y, self.radius, self.radius, self.contrast, phase=phase, pulse=1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fan(Actor):
+    """A rotor that is bolted down."""
+
+    x: float
+    y: float
+    radius: float
+    slant: float
+    blades: int
+    beat_hz: float
+
+    def blots(self, t_s: Floats) -> Floats:
+        radii, phase = (self.radius, self.radius * self.slant), TURN * self.beat_hz * t_s
+        return blot(
+            self.x, self.y, *radii, self.contrast, phase=phase, blades=self.blades, pulse=1.0
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Texture(Actor):
+    """Patches that move as one: a cloud, a wire, or a skyline seen through shimmering air."""
+
+    patches: Floats  # rows of x, y, the two radii, tilt, and a factor on the contrast
+    path: Path
+
+    def blots(self, t_s: Floats) -> Floats:
+        x, y, radius_x, radius_y, tilt, factor = self.patches[:, :, None]
+        moved_x, moved_y = self.path(t_s)
+        return blot(x + moved_x, y + moved_y, radius_x, radius_y, self.contrast * factor, tilt=tilt)
 
 
 @dataclass(frozen=True, kw_only=True)

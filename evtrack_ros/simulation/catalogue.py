@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from evtrack_ros.errors import EvtrackError
-from evtrack_ros.simulation import plots
+from evtrack_ros.simulation import field_plots, plots
 from evtrack_ros.simulation.flights import CAMERAS, FLIGHTS, Flight, Site
 from evtrack_ros.simulation.scene import Scene
 from evtrack_ros.simulation.stage import PLOT_S, Stage
 
 PLOTS: dict[str, Callable[[Stage], None]] = {
     name: plot
-    for name, plot in vars(plots).items()
-    if getattr(plot, "__module__", None) == plots.__name__
+    for module in (plots, field_plots)
+    for name, plot in vars(module).items()
+    if getattr(plot, "__module__", None) == module.__name__ and not name.startswith("_")
 }
 SCENES = [*PLOTS, *(f"{flight}-{camera}" for flight in FLIGHTS for camera in CAMERAS)]
 DURATIONS_S = {"demo": 10.0, "pursuit": 5.5, "fast": 1.0, "stereo": 10.0, "survey": 30.0}

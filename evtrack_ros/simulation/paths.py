@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from evtrack_ros.simulation.pixels import Floats
 
@@ -33,6 +33,13 @@ def wobble(rng: np.random.Generator, px: float, rad_s: float = 3.0) -> Path:
 def through(times_s: ArrayLike, points: ArrayLike) -> Path:
     """Pass smoothly through the points."""
     spline = CubicSpline(np.asarray(times_s, float), np.asarray(points, float), bc_type="natural")
+    return lambda t_s: np.asarray(spline(t_s).T)
+
+
+def stopping_at(times_s: ArrayLike, points: ArrayLike) -> Path:
+    """Fly straight from each point to the next, and come to rest at each."""
+    places = np.asarray(points, float)
+    spline = CubicHermiteSpline(np.asarray(times_s, float), places, np.zeros_like(places))
     return lambda t_s: np.asarray(spline(t_s).T)
 
 

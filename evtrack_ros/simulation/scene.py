@@ -92,7 +92,9 @@ class Scene:
         for ago_s in np.linspace(0, GRACE_S, 5):
             then_s = np.maximum(t_s - ago_s, 0)
             position, radius = path(then_s), flyer.size(then_s)[0] / 2
+            speed = np.hypot(*(path(then_s + step_s) - position)) / step_s
             rows["required"] &= _inside(position, picture, -radius)
+            rows["required"] &= speed >= flyer.silent_below_px_s
             for wall in self.walls:
                 rows["required"] &= ~_inside(position, wall, radius)
         return rows[_inside(path(t_s), picture, rows["size"])]

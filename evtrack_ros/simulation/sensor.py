@@ -1,18 +1,30 @@
-"""A simulated sensor: uneven thresholds, refractory time, jitter, noise and hot pixels."""
+"""A simulated sensor: uneven thresholds, refractory time, latency, noise and defects."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from evtrack_ros.events import EVENT, ON_BIT
 from evtrack_ros.simulation.pixels import KNOT_US, Floats, expose
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 SLOWEST_HOT_HZ, HOT_RANGE = 20.0, 50.0  # hot pixels fire from 20 to 1,000 times a second
+
+
+class NoisePatch(NamedTuple):
+    """A Gaussian patch of extra noise: glare around the sun, a dark part of the view, a defect."""
+
+    x: float
+    y: float
+    sigma_x: float
+    sigma_y: float
+    events_per_s: float
+    on_share: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,12 @@ class Sensor:
     noise_hz: float = 0.05  # per pixel
     hot_pixels: int = 0
     kept: float = 1.0  # share of the threshold crossings that are read out
+    late_share: float = 0.0  # of the events, which a slow photoreceptor gives late
+    latency_us: float = 0.0  # the mean delay of those
+    patches: tuple[NoisePatch, ...] = ()
+    line_bursts_hz: float = 0.0  # how often a whole row or column fires at once
+    time_step_us: int = 1  # the resolution of its clock
+    on_only: bool = False  # as with an OFF threshold that is never reached
 
 
 class Readout:
@@ -55,7 +73,15 @@ class Readout:
         seen = expose(np.ascontiguousarray(blots), start_us, *state, sensor.refractory_us)
         seen = seen[rng.random(len(seen)) < sensor.kept]
         seen += rng.exponential(sensor.jitter_us, len(seen)).astype(np.int64) << 32
-        ordered = np.sort(np.concatenate([self._delayed, seen, self._noise(span_us)]))
+        if sensor.late_share:
+            slow = np.flatnonzero(rng.random(len(seen)) < sensor.late_share)
+            seen[slow] += rng.exponential(sensor.latency_us, len(slow)).astype(np.int64) << 32
+        fresh = np.concatenate([seen, self._noise(span_us), *self._defects(span_us)])
+        if sensor.on_only:
+            fresh = fresh[fresh & ON_BIT << 16 > 0]
+        if sensor.time_step_us > 1:
+            fresh += -(start_us + (fresh >> 32)) % sensor.time_step_us << 32
+        ordered = np.sort(np.concatenate([self._delayed, fresh]))
         due, late = np.split(ordered, [np.searchsorted(ordered, span_us << 32)])
         self._delayed = late - (span_us << 32)
         events = np.empty(len(due), EVENT)
@@ -69,9 +95,28 @@ class Readout:
         pixels = np.concatenate([self._random_pixels(count), hot])
         return pixels | rng.integers(span_us, size=len(pixels)) << 32
 
+    def _defects(self, span_us: int) -> Iterator[NDArray[np.int64]]:
+        sensor, rng, span_s = self._sensor, self._rng, span_us * 1e-6
+        size = np.array([sensor.width, sensor.height])
+        for patch in sensor.patches:
+            count = rng.poisson(patch.events_per_s * span_s)
+            places = np.rint(rng.normal(patch[:2], patch[2:4], (count, 2))).astype(np.int64)
+            x, y = places[((places >= 0) & (places < size)).all(axis=1)].T
+            on = rng.random(len(x)) < patch.on_share
+            yield _packed(x, y, on) | rng.integers(span_us, size=len(x)) << 32
+        for _ in range(rng.poisson(sensor.line_bursts_hz * span_s)):
+            along = int(rng.integers(2))
+            places = np.tile(rng.integers(size), (size[along], 1))
+            places[:, along] = np.arange(size[along])
+            yield _packed(*places.T, rng.random(len(places)) < 0.5) | rng.integers(span_us) << 32
+
     def _random_pixels(self, count: int) -> NDArray[np.int64]:
         x, y, on = (
             self._rng.integers(end, size=count)
             for end in (self._sensor.width, self._sensor.height, 2)
         )
-        return (y | on * ON_BIT) << 16 | x
+        return _packed(x, y, on)
+
+
+def _packed(x: NDArray[np.int64], y: NDArray[np.int64], on: ArrayLike) -> NDArray[np.int64]:
+    return (y | np.asarray(on, np.int64) * ON_BIT) << 16 | x

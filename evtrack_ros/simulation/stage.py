@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from evtrack_ros.simulation.actors import TURN, Actor, Bird, Drone, Foliage, Insect, Lamp
-from evtrack_ros.simulation.paths import Path, added, line, waves, wobble
+from evtrack_ros.simulation.actors import TURN, Actor, Bird, Drone, Foliage, Insect, Lamp, Speck
+from evtrack_ros.simulation.paths import Path, added, line, stopping_at, through, waves, wobble
 from evtrack_ros.simulation.pixels import Floats
 from evtrack_ros.simulation.scene import STILL, Scene
 from evtrack_ros.simulation.sensor import Box, Sensor
@@ -81,6 +81,32 @@ class Stage:
     def passing(self, point: Floats, velocity: Floats, at_s: float = PLOT_S / 2) -> Path:
         """Draw a nearly straight path past a point."""
         return added(line(point, velocity, at_s), wobble(self.rng, 5))
+
+    def piloted(self, speed_px_s: float, halts: bool) -> Path:
+        """Draw a flight between waypoints: in curves, or in legs with a stop after each."""
+        rng, times_s, points = self.rng, [-self.rng.uniform(0.3, 2)], [self.spot(0.15, 0.85)]
+        while times_s[-1] < self.duration_s + 1:
+            leg_s, way = self.draw(0.9, 3), self.spot(0.1, 0.85) - points[-1]
+            times_s.append(times_s[-1] + leg_s)
+            points.append(points[-1] + way * min(1, speed_px_s * leg_s / np.hypot(*way)))
+            if halts and rng.random() < 0.3:
+                times_s.append(times_s[-1] + self.draw(0.2, 1.5))
+                points.append(points[-1])
+        path = (stopping_at if halts else through)(times_s, points)
+        return added(path, wobble(rng, self.draw(0.1, 1.5)))
+
+    def speck(self, path: Path, size: float | None = None) -> None:
+        """Add a far drone, which fires a few events for each pixel that it moves."""
+        size = size or self.draw(2.5, 10)
+        contrast = self.sensor.threshold * self.draw(1.4, 4) * max(1, 4 / size)
+        speck = Speck(
+            path=path,
+            size=line(size),
+            contrast=contrast * self.rng.choice([-1, -1, -1, 1]),
+            aspect=self.rng.uniform(0.4, 1),
+            silent_below_px_s=15,
+        )
+        self.actors.append(speck)
 
     def drone(self, path: Path, size: float | Path | None = None, **look: Any) -> None:
         """Add a drone, of any make unless `look` says otherwise."""
