@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 
 class Detection(NamedTuple):
-    """One object in one window. msg/Detection.msg explains the fields."""
+    """An object, or a piece of one, in one window. msg/Detection.msg explains the fields."""
 
     x: float
     y: float
@@ -28,27 +28,10 @@ class Detection(NamedTuple):
     period_us: float = 0.0
     synchrony: float = 0.0
     crowd: float = 0.0
-
-    @property
-    def middle(self) -> complex:
-        """The middle of its box, as x + iy."""
-        return complex(self.left + (self.width - 1) / 2, self.top + (self.height - 1) / 2)
-
-    def joined(self, piece: Detection) -> Detection:
-        """This detection with a further piece of the same object."""
-        share = piece.pixels / max(self.pixels + piece.pixels, 1)
-        left, top = min(self.left, piece.left), min(self.top, piece.top)
-        return max(self, piece, key=lambda it: it.periods)._replace(
-            x=self.x + share * (piece.x - self.x),
-            y=self.y + share * (piece.y - self.y),
-            left=left,
-            top=top,
-            width=max(self.left + self.width, piece.left + piece.width) - left,
-            height=max(self.top + self.height, piece.top + piece.height) - top,
-            age_us=self.age_us + share * (piece.age_us - self.age_us),
-            events=self.events + piece.events,
-            pixels=self.pixels + piece.pixels,
-        )
+    phase_x: float = 0.0
+    phase_y: float = 0.0
+    background_hz: float = 0.0
+    support_hz: float = 0.0
 
 
 # A window's detections travel as one array of these; clustering/core.h is the same layout for C.
@@ -62,7 +45,7 @@ class StageCounts(NamedTuple):
 
     received: int = 0
     selected: int = 0  # on the sensor, of a wanted polarity and in a wanted region
-    supported: int = 0  # neither noise nor from a hot pixel
+    supported: int = 0  # standing out from the noise around them
     detected: int = 0  # part of a detection
 
 
@@ -82,3 +65,5 @@ class DetectionFrame(NamedTuple):
     disturbed: bool = False  # the whole picture fired at once: a bumped camera or a flash
     epoch: int = 0
     last: bool = False
+    events_overflowed: int = 0  # left out, because `max_groups` was reached
+    noise_hz: float = 0.0  # how often an ordinary pixel fires

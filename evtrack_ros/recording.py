@@ -87,10 +87,11 @@ class Recording:
         How the source was read is noted in comments only: the bag's events are the outcome of it.
         """
         values = settings.values()
-        if settings.camera.calibration:
-            copy = self.folder / "calibration.yaml"
-            shutil.copyfile(settings.camera.calibration, copy)
-            values["calibration"] = str(copy)
+        for name in ("calibration", "model"):
+            if values[name]:
+                copy = self.folder / f"{name}.yaml"
+                shutil.copyfile(Path(values[name]).expanduser(), copy)
+                values[name] = str(copy)
         reading = {name: values.pop(name) for name in vars(settings.source) | vars(settings.replay)}
         notes = "".join(f"# {line}\n" for line in yaml.safe_dump(reading).splitlines())
         (self.folder / "settings.yaml").write_text(notes + yaml.safe_dump(values, sort_keys=False))

@@ -11,7 +11,7 @@ from evtrack_ros.tracks import Track, TrackFrame
 
 COLUMNS = (
     "t_us,id,x,y,vx,vy,width,height,label,primary,rotor_hz,"
-    "confidence,coasting,events,epoch,azimuth_deg,elevation_deg,utc"
+    "confidence,coasting,events,epoch,azimuth_deg,elevation_deg,utc,kind"
 )
 UNIX_EPOCH = datetime(1970, 1, 1)
 
@@ -44,5 +44,6 @@ def _row(frame: TrackFrame, track: Track, utc: str) -> str:
     return (
         f"{frame.t_us},{track.id},{track.x:.2f},{track.y:.2f},{track.vx:.1f},{track.vy:.1f},"
         f"{track.width:.1f},{track.height:.1f},{track.label},{track.primary:d},{rotor_hz},"
-        f"{track.confidence:.2f},{track.coasting:d},{track.events},{frame.epoch},{angles},{utc}\n"
+        f"{track.confidence:.2f},{track.coasting:d},{track.events},{frame.epoch},{angles},{utc},"
+        f"{track.kind}\n"
     )

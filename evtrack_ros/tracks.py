@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from evtrack_ros.detections import StageCounts
 
 Label = Literal["drone", "unknown"]
+Kind = Literal["unknown", "machine", "bird", "insect"]
 Vector = tuple[float, float, float]
 
 
@@ -39,6 +40,7 @@ class Track(NamedTuple):
     position_velocity_covariance: float = 0.0
     velocity_variance: float = 0.0
     bearing: Bearing | None = None
+    kind: Kind = "unknown"  # what its motion suggests
 
 
 class TrackFrame(NamedTuple):
@@ -53,6 +55,8 @@ class TrackFrame(NamedTuple):
     disturbed: bool = False
     epoch: int = 0
     last: bool = False
+    events_overflowed: int = 0
+    tracks_refused: int = 0  # newcomers that found no room, because `max_tracks` was reached
 
     @property
     def primary(self) -> Track | None:

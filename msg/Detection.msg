@@ -1,10 +1,11 @@
-# One object in one window. Pixels count from the top-left pixel.
+# A group of events in one window: an object, a piece of one, or a speck of noise.
+# Pixels count from the top-left pixel.
 
 # Mean position of its events, px.
 float32 x
 float32 y
 
-# Drift within the window, px/s.
+# Drift within the window, px/s. It is 0 with the noise filter, whose pieces are too small to tell.
 float32 vx
 float32 vy
 
@@ -29,9 +30,20 @@ uint32 periods
 uint32 steady_periods
 float32 period_us
 
-# How far the steady flips come at one phase of the period: near 1 for a lamp or an insect's wings,
+# How far the flips come at one phase of the period: near 1 for a lamp or an insect's wings,
 # which flicker as a whole, and near 0 for blades, which reach each pixel in turn.
 float32 synchrony
 
-# How many other pieces of clutter, such as leaves, usually lie within about 100 px: 0 in open sky.
+# By how many times its surroundings are busier than the sensor's noise: 0 in open sky.
 float32 crowd
+
+# The mean of the unit vectors that stand for its flips' phases, counted back from the window's end.
+float32 phase_x
+float32 phase_y
+
+# How often each of its pixels usually fires, per second. Times `pixels` and the window's length,
+# that is the count that the background would give.
+float32 background_hz
+
+# How many other pixels a second have lately fired in the 8x8 square around it.
+float32 support_hz

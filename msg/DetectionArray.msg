@@ -34,4 +34,10 @@ bool live
 # The stream ends with this message.
 bool last
 
+# Events that were left out because max_groups was reached.
+uint32 events_overflowed
+
+# How often an ordinary pixel fires, per second. 0 without the noise filter.
+float32 noise_hz
+
 Detection[] detections

@@ -2,6 +2,9 @@
 
 string DRONE=drone
 string UNKNOWN=unknown
+string MACHINE=machine
+string BIRD=bird
+string INSECT=insect
 
 # Never given to another object within one tracker_epoch.
 uint32 id
@@ -41,3 +44,6 @@ float64 rotor_hz
 bool bearing_valid
 geometry_msgs/Vector3 bearing
 geometry_msgs/Vector3 bearing_rate
+
+# What its motion suggests: MACHINE, BIRD, INSECT or UNKNOWN.
+string kind

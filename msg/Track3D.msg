@@ -2,6 +2,9 @@
 
 string DRONE=drone
 string UNKNOWN=unknown
+string MACHINE=machine
+string BIRD=bird
+string INSECT=insect
 
 # Never given to another object within one tracker_epoch.
 uint32 id
@@ -34,3 +37,6 @@ float64 rotor_hz
 # The cameras that measured it at this instant, and the id of its Track in each.
 string[] cameras
 uint32[] camera_track_ids
+
+# What its motion suggests: MACHINE, BIRD, INSECT or UNKNOWN.
+string kind

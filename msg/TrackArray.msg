@@ -38,4 +38,10 @@ bool last
 # again after a restart, so an object is the pair (tracker_epoch, id).
 uint64 tracker_epoch
 
+# Events that were left out because max_groups was reached.
+uint32 events_overflowed
+
+# Newcomers that were not followed in this window, because max_tracks was reached.
+uint32 tracks_refused
+
 Track[] tracks

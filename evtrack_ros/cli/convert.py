@@ -13,7 +13,9 @@ from tqdm import tqdm
 from evtrack_ros.cli.options import add_source_options, settings_from
 from evtrack_ros.errors import EvtrackError
 from evtrack_ros.nodes.slices import Slicer
+from evtrack_ros.settings.source import SourceSettings
 from evtrack_ros.sources import open_source
+from evtrack_ros.sources.bag_migration import carry_over, is_outdated
 from evtrack_ros.sources.bag_writer import BagWriter
 
 MESSAGE_SPAN_US = 10_000  # short enough for smooth playback
@@ -25,18 +27,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group(required=True)
     output.add_argument("bag", nargs="?", type=Path, metavar="BAG", help="the folder to make")
     output.add_argument("--output", "-o", type=Path, metavar="BAG", help="the same, as an option")
-    parser.add_argument("--topic", default="/events", help="the topic to write (default: /events)")
+    parser.add_argument("--topic", help="the topic to write (default: /events)")
 
 
 def run(args: argparse.Namespace) -> None:
-    """Write the source's events as a bag of EventBatch messages."""
+    """Write the source's events as a bag of EventBatch messages, or bring an older run up to date."""
     settings, path, topic = (
         settings_from(args),
         args.bag or args.output,
-        "/" + args.topic.lstrip("/"),
+        "/" + (args.topic or "events").lstrip("/"),
     )
     if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", topic):
         raise EvtrackError(f"{args.topic!r} is not a topic name, such as /left/events")
+    run_folder = Path(args.source.removesuffix("metadata.yaml") or ".").expanduser()
+    is_whole = settings.source == SourceSettings(source=args.source) and not args.topic
+    if is_whole and is_outdated(run_folder):
+        print(f"wrote all {carry_over(run_folder, path):,} messages to {path}, in today's format")
+        return
     slicer, events, utc_offset_us = Slicer(MESSAGE_SPAN_US), 0, None
     with ExitStack() as stack:
         source = stack.enter_context(open_source(settings.source))

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     """Track the source to its end, or until Ctrl-C."""
     settings, summary = settings_from(args), _Summary()
     outputs = [path for path in (args.output, args.report, args.video) if path]
-    _refuse_overwriting([args.source, args.params, settings.camera.calibration], outputs)
+    _refuse_overwriting([args.source, args.params, settings.camera.calibration, settings.tracking.model], outputs)
     with ExitStack() as stack:
         source = stack.enter_context(open_source(settings.source, calibrated_size(settings.camera)))
         interrupts = stack.enter_context(_stopping_on_signals(source))
@@ -145,6 +145,8 @@ class _Summary:
     events: int = 0
     last_id: int = 0
     disturbed_us: int = 0
+    refused: int = 0
+    overflowed: int = 0
     drones: set[int] = field(default_factory=set)
 
     def add(self, frames: list[TrackFrame]) -> None:
@@ -152,6 +154,8 @@ class _Summary:
             self.sensor_us += frame.window_us
             self.events += frame.counts.received
             self.disturbed_us += frame.window_us * frame.disturbed
+            self.refused += frame.tracks_refused
+            self.overflowed += frame.events_overflowed
             for track in frame.tracks:
                 self.last_id = max(self.last_id, track.id)
                 if track.label == "drone":
@@ -166,4 +170,8 @@ class _Summary:
         )
         if self.disturbed_us:
             text += f"\nA bump or a flash disturbed {self.disturbed_us / 1e6:.2f} s"
+        if self.overflowed:
+            text += f"\nmax_groups was reached: {self.overflowed:,} events were left out"
+        if self.refused:
+            text += f"\nmax_tracks was reached: newcomers had to wait {self.refused:,} times"
         return text

@@ -98,14 +98,12 @@ class _Core:
         width, height, epoch = self.stream
         used = self._detections[: self._output.detection_count * DETECTION.itemsize]
         rows = used.copy().view(DETECTION)
-        frames, first = [], 0
-        for end_us, *counts, found, disturbed in self._windows[
-            : self._output.window_count
-        ].tolist():
+        frames, first, windows = [], 0, self._windows[: self._output.window_count].tolist()
+        for end_us, *counts, found, disturbed, overflowed, noise_hz in windows:
             frames.append(
                 DetectionFrame(
                     end_us, self._window_us, rows[first : first + found], width, height,
-                    StageCounts(*counts), bool(disturbed), epoch,
+                    StageCounts(*counts), bool(disturbed), epoch, False, overflowed, noise_hz,
                 )
             )  # fmt: skip
             first += found

@@ -27,15 +27,15 @@ static inline int count_bits(uint64_t bits) { return __builtin_popcountll(bits);
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
 
-/* The weight of a new value in a running mean over memory_us: a plain mean at first. */
-static inline float mean_weight(int64_t windows_seen, int window_us, int memory_us) {
-    return MAX(1.0f / (float)(windows_seen + 1), MIN(1.0f, (float)window_us / (float)memory_us));
-}
+#define CELL_PX 8
+#define TILE_PX 64 /* 8x8 cells, which lie together in memory and share a noise level */
 
-/* Cuts off at zero, since the denormal numbers that a mean would decay to are slow. */
-static inline float running_mean(float mean, float value, float weight) {
-    mean += weight * (value - mean);
-    return mean < 1e-6f ? 0 : mean;
+static inline int cells_along(int px) { return (px + CELL_PX - 1) / CELL_PX; }
+static inline int tiles_along(int px) { return (px + TILE_PX - 1) / TILE_PX; }
+
+/* The weight of a new value in a running mean over `memory` values: a plain mean at first. */
+static inline float mean_weight(int64_t values_seen, int memory) {
+    return 1.0f / (float)MIN(values_seen + 1, memory);
 }
 
 /* An event's x and y_on as one little-endian word, which compilers vectorise well. */

@@ -1,7 +1,7 @@
 #include "common.h"
 
+#include "evidence.h"
 #include "rotor.h"
-#include "scene.h"
 
 #pragma GCC visibility pop
 
@@ -16,17 +16,19 @@ struct Core {
     int64_t silence_us;
     Groups groups;
     Cells cells;
+    Background background;
+    Evidence evidence;
     Rotors rotors;
-    Scene scene;
 };
 
 static void lay_out(Core *core, Arena *arena) {
     groups_init(&core->groups, &core->config, arena);
     if (core->config.filter_noise) {
         cells_init(&core->cells, &core->config, arena);
+        background_init(&core->background, &core->config, arena);
+        evidence_init(&core->evidence, &core->config, arena);
         rotors_init(&core->rotors, &core->config, arena);
     }
-    if (core->config.merge_gap_px) scene_init(&core->scene, &core->config, arena);
 }
 
 Core *core_new(const Config *config) {
@@ -89,8 +91,9 @@ static void group_events(Core *core, const Event *events, size_t count, int64_t 
         int x = event->x, y = event->y_on & ~ON_BIT;
         double t_us = (double)MAX(event->offset_us - opened, 0);
         Group sample = group_sample(1, x, y, t_us, (Box){x, y, x, y});
-        core->window.supported += groups_add(&core->groups, &sample, x, y) != NO_GROUP;
+        core->window.overflowed += groups_add(&core->groups, &sample, x, y) == NO_GROUP;
     }
+    core->window.supported += (uint32_t)count;
 }
 
 /* Takes up to one block of events, stopping at the first that lies past the open window. An event
@@ -127,11 +130,12 @@ static size_t take_block(Core *core, const Event *events, size_t count, int64_t 
     return taken;
 }
 
-/* Velocity is the least-squares slope of position over time. */
-static Detection detection_of(const Group *group, int window_us) {
+/* Velocity is the least-squares slope of position over time. Cells keep too little for it. */
+static Detection detection_of(const Group *group, const Config *config, float noise_hz) {
     double n = (double)group->weight, t = group->sum_t / n;
     double x = (double)group->sum_x / n, y = (double)group->sum_y / n;
-    double t_variance = group->sum_tt / n - t * t, per_s = t_variance > 1 ? 1e6 / t_variance : 0;
+    double t_variance = group->sum_tt / n - t * t;
+    double per_s = t_variance > 1 && !config->filter_noise ? 1e6 / t_variance : 0;
     Box box = group->box;
     return (Detection){.x = (float)x,
                        .y = (float)y,
@@ -141,11 +145,13 @@ static Detection detection_of(const Group *group, int window_us) {
                        .top = (float)box.top,
                        .width = (float)(box.right - box.left + 1),
                        .height = (float)(box.bottom - box.top + 1),
-                       .age_us = (float)(window_us - t),
+                       .age_us = (float)(config->window_us - t),
                        .events = group->events,
                        .pixels = group->pixels,
                        .flips = group->flips,
-                       .crowd = others_around(group)};
+                       .crowd = noise_hz > 0 ? group->ambient_hz / noise_hz - 1 : 0,
+                       .background_hz = group->sum_background_hz / (float)group->pixels,
+                       .support_hz = group->support_hz};
 }
 
 static void open_window_at(Core *core, int64_t t_us) {
@@ -158,25 +164,20 @@ static void close_window(Core *core, Output *output) {
     Window *window = &core->window;
     Groups *groups = &core->groups;
     if (config->filter_noise)
-        window->supported = cells_close(&core->cells, groups, core->scene.skimmed);
-    if (config->merge_gap_px) scene_merge(&core->scene, groups, core->cells.lit_share);
+        evidence_weigh(&core->evidence, &core->cells, &core->background, groups, window);
 
     Detection *detections = output->detections + output->detection_count;
-    for (int id = 0; id < groups->count; id++) {
-        Group *group = &groups->all[id];
-        group->detection = group->parent == id ? NO_GROUP : groups->all[group->parent].detection;
-        if (group->parent != id || group->events < (uint32_t)config->min_events ||
-            is_clutter(group))
-            continue;
-        group->detection = (uint16_t)window->detections;
-        detections[window->detections++] = detection_of(group, config->window_us);
-        window->detected += group->events;
-    }
+    for (int id = 0; id < groups->count; id++)
+        detections[id] = detection_of(&groups->all[id], config, window->noise_hz);
     if (config->filter_noise)
-        rotors_close(&core->rotors, &core->cells, groups, detections, (int)window->detections);
+        rotors_close(&core->rotors, &core->cells, window->end_us, detections, groups->count);
+    for (int id = 0; id < groups->count; id++) {
+        if (detections[id].events < (uint32_t)config->min_events) continue;
+        window->detected += detections[id].events;
+        detections[window->detections++] = detections[id];
+    }
     groups_clear(groups);
 
-    window->disturbed = core->scene.disturbed;
     output->detection_count += window->detections;
     output->windows[output->window_count++] = *window;
     core->silence_us = window->received ? 0 : core->silence_us + config->window_us;

@@ -1,6 +1,6 @@
 /* The clustering core: events in, the detections of each window out.
  *
- *   select -> [cells: drop noise and lamps] -> groups -> [merge, drop clutter] -> detections
+ *   select -> [cells -> evidence against the background] -> groups -> [rotors] -> detections
  *
  * The stages in brackets are optional. All memory is taken in core_new. native.py mirrors the
  * structures here. */
@@ -24,8 +24,7 @@ typedef struct {
     int32_t width, height, window_us;
     int32_t keep_off, keep_on;
     int32_t grid_divisions, group_radius_px, max_groups, min_events;
-    int32_t filter_noise, merge_gap_px;
-    float noise_sigmas;
+    int32_t filter_noise, noise_detections_hz;
     Box region;
     int32_t ignored_count;
     Box ignored[MAX_IGNORED];
@@ -36,13 +35,15 @@ typedef struct {
     float x, y, vx, vy, left, top, width, height, age_us;
     uint32_t events, pixels, flips, periods, steady_periods;
     float period_us, synchrony, crowd;
+    float phase_x, phase_y, background_hz, support_hz;
 } Detection;
 
 typedef struct {
     int64_t end_us;
     uint32_t received, selected, supported, detected; /* events left after each stage */
-    uint32_t detections;
-    uint32_t disturbed;
+    uint32_t detections, disturbed;
+    uint32_t overflowed; /* events that found no room for a group */
+    float noise_hz;
 } Window;
 
 /* The caller's buffers, which core_feed fills from their start. */

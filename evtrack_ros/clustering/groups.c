@@ -31,13 +31,7 @@ static Box grid_span(const Groups *groups, Box box) {
                  groups->row_of[CLAMP(box.bottom, 0, bottom)]};
 }
 
-void grid_clear(Groups *groups) {
-    size_t bytes = (size_t)((groups->count + 63) / 64 * groups->divisions) * sizeof(uint64_t);
-    memset(groups->in_column, 0, bytes);
-    memset(groups->in_row, 0, bytes);
-}
-
-void grid_enter(Groups *groups, int id, Box box) {
+static void grid_enter(Groups *groups, int id, Box box) {
     Box span = grid_span(groups, box);
     int first = id / 64 * groups->divisions;
     for (int column = span.left; column <= span.right; column++)
@@ -46,24 +40,14 @@ void grid_enter(Groups *groups, int id, Box box) {
         groups->in_row[first + row] |= 1ull << id % 64;
 }
 
-/* Of groups 64 * word and up, those that were entered in a grid cell that the box touches. */
-uint64_t grid_near(const Groups *groups, Box box, int word) {
-    Box span = grid_span(groups, box);
-    int first = word * groups->divisions;
-    uint64_t columns = 0, rows = 0;
-    for (int column = span.left; column <= span.right; column++)
-        columns |= groups->in_column[first + column];
-    for (int row = span.top; row <= span.bottom; row++)
-        rows |= groups->in_row[first + row];
-    return columns & rows;
-}
-
 void groups_clear(Groups *groups) {
-    grid_clear(groups);
+    size_t bytes = (size_t)((groups->count + 63) / 64 * groups->divisions) * sizeof(uint64_t);
+    memset(groups->in_column, 0, bytes);
+    memset(groups->in_row, 0, bytes);
     groups->count = 0;
 }
 
-void group_absorb(Group *group, const Group *other) {
+static void group_absorb(Group *group, const Group *other) {
     group->weight += other->weight;
     group->sum_x += other->sum_x;
     group->sum_y += other->sum_y;
@@ -74,18 +58,12 @@ void group_absorb(Group *group, const Group *other) {
     group->pixels += other->pixels;
     group->events += other->events;
     group->flips += other->flips;
-    group->periods += other->periods;
-    group->pieces += other->pieces;
+    group->sum_background_hz += other->sum_background_hz;
+    group->ambient_hz = MAX(group->ambient_hz, other->ambient_hz);
+    group->support_hz = MAX(group->support_hz, other->support_hz);
     Box a = group->box, b = other->box;
     group->box = (Box){MIN(a.left, b.left), MIN(a.top, b.top), MAX(a.right, b.right),
                        MAX(a.bottom, b.bottom)};
-}
-
-int groups_root(Groups *groups, int id) {
-    Group *all = groups->all;
-    while (all[id].parent != id)
-        id = all[id].parent = all[all[id].parent].parent;
-    return id;
 }
 
 /* The L1 distance to its mean, times its weight so that it is exact. */
@@ -115,7 +93,8 @@ static void enter_by_mean(Groups *groups, int id) {
     int x = (int)(group->sum_x / group->weight), y = (int)(group->sum_y / group->weight);
     group->entered_x = (int16_t)x;
     group->entered_y = (int16_t)y;
-    grid_enter(groups, id, box_grown((Box){x, y, x, y}, groups->radius_px + SLACK_PX));
+    int reach = groups->radius_px + SLACK_PX;
+    grid_enter(groups, id, (Box){x - reach, y - reach, x + reach, y + reach});
 }
 
 HOT_LOOP int groups_add(Groups *groups, const Group *sample, int x, int y) {
@@ -128,7 +107,6 @@ HOT_LOOP int groups_add(Groups *groups, const Group *sample, int x, int y) {
     } else if (groups->count < groups->capacity) {
         id = groups->count++;
         groups->all[id] = *sample;
-        groups->all[id].parent = (uint16_t)id;
         enter_by_mean(groups, id);
     }
     return id;

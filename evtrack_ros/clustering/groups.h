@@ -11,11 +11,10 @@ typedef struct {
     int64_t weight, sum_x, sum_y;
     double sum_t, sum_tt, sum_tx, sum_ty;
     Box box;
-    uint32_t events, pixels, flips, periods;
+    uint32_t events, pixels, flips;
+    float sum_background_hz;      /* over its pixels */
+    float ambient_hz, support_hz; /* the greatest of its cells' */
     int16_t entered_x, entered_y; /* where its mean was when it was last entered in the grid */
-    uint16_t parent;              /* the older group that it was merged into, or itself */
-    uint16_t detection;           /* its place in the window's output, or NO_GROUP */
-    float pieces, crowd;          /* of clutter: how many it counts for, and how many are near */
 } Group;
 
 /* Each column and each row of the grid has one bit for each group. A group may be in a grid cell
@@ -34,14 +33,6 @@ void groups_clear(Groups *groups);
  * Returns the group, or NO_GROUP when there is no room for another. */
 int groups_add(Groups *groups, const Group *sample, int x, int y);
 
-void group_absorb(Group *group, const Group *other);
-int groups_root(Groups *groups, int id);
-
-/* The grid alone, for the merging stage. */
-void grid_clear(Groups *groups);
-void grid_enter(Groups *groups, int id, Box box);
-uint64_t grid_near(const Groups *groups, Box box, int word);
-
 /* A sample whose events all count as having come at t_us. */
 static inline Group group_sample(int64_t weight, int64_t sum_x, int64_t sum_y, double t_us,
                                  Box box) {
@@ -56,10 +47,6 @@ static inline Group group_sample(int64_t weight, int64_t sum_x, int64_t sum_y, d
                    .box = box,
                    .events = (uint32_t)weight,
                    .pixels = (uint32_t)weight};
-}
-
-static inline Box box_grown(Box box, int by) {
-    return (Box){box.left - by, box.top - by, box.right + by, box.bottom + by};
 }
 
 #endif

@@ -16,7 +16,7 @@ _WHOLE_SENSOR = (0, 0, MAX_SENSOR_PX, MAX_SENSOR_PX)
 WINDOW = np.dtype(
     [("end_us", "<i8")]
     + [(name, "<u4") for name in ("received", "selected", "supported", "detected")]
-    + [("detections", "<u4"), ("disturbed", "<u4")]
+    + [("detections", "<u4"), ("disturbed", "<u4"), ("overflowed", "<u4"), ("noise_hz", "<f4")]
 )
 
 
@@ -34,8 +34,7 @@ class Config(c.Structure):
         ("max_groups", c.c_int32),
         ("min_events", c.c_int32),
         ("filter_noise", c.c_int32),
-        ("merge_gap_px", c.c_int32),
-        ("noise_sigmas", c.c_float),
+        ("noise_detections_hz", c.c_int32),
         ("region", _Box),
         ("ignored_count", c.c_int32),
         ("ignored", c.c_int32 * (4 * MAX_IGNORED)),

@@ -12,8 +12,8 @@ from evtrack_ros.fusion.sighting import Meeting, Sighting, SightingKey, meet, ro
 from evtrack_ros.fusion.tracks import Track3D
 from evtrack_ros.geometry.rig import Rig
 from evtrack_ros.settings.fusion import FusionSettings
-from evtrack_ros.tracking.association import assign
-from evtrack_ros.tracking.life import Life
+from evtrack_ros.tracking.hungarian import assign
+from evtrack_ros.fusion.life import Life
 from evtrack_ros.tracking.primary import Contender, PrimaryChooser
 
 CORRELATION_S = 0.1  # a camera's errors are alike for this long, so it has news only this often
@@ -182,6 +182,7 @@ class Tracker3D:
             covariance=covariance,
             size_m=surest.track.width * surest.pixel * math.dist(position, surest.origin),
             label=surest.track.label,
+            kind=surest.track.kind,
             confidence=surest.track.confidence,
             rotor_hz=surest.track.rotor_hz,
             coasting=it.clear_us != self._t_us,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from evtrack_ros.geometry.epipolar import Floats
-from evtrack_ros.tracks import Label
+from evtrack_ros.tracks import Kind, Label
 
 
 class Track3D(NamedTuple):
@@ -23,6 +23,7 @@ class Track3D(NamedTuple):
     unmeasured_us: int  # since two last did
     views: dict[str, int]  # its track in each camera that measured it at this instant
     primary: bool = False
+    kind: Kind = "unknown"
 
 
 class Frame3D(NamedTuple):

@@ -40,7 +40,7 @@ class ClusteringNode(StageNode):
         super().__init__("clustering", ["clustering"], **node_options)
         self._clusterer, self._sink = Clusterer(self.settings.clustering), sink
         self._detections = self.publisher(msg.DetectionArray, "detections")
-        self._sequence = self._events = self._outside = self._disturbed = 0
+        self._sequence = self._events = self._outside = self._disturbed = self._overflowed = 0
         self._origin, self._epoch = Origin(0, "", False), 0
         self._anchor = self._origin, 0  # a stamp, and the sensor time that it stands for
         self._size: tuple[int, int] | None = None
@@ -73,6 +73,7 @@ class ClusteringNode(StageNode):
         health.rate("windows_per_s", self._sequence)
         health.values["state_bytes"] = self._clusterer.state_bytes
         health.fault("disturbed_windows", self._disturbed, "camera shake or a flash")
+        health.fault("overflowed_events", self._overflowed, "max_groups is reached")
         if self._inbox:
             self._inbox.diagnose(health)
             self._continuity.diagnose(health, self._inbox.dropped)
@@ -97,6 +98,7 @@ class ClusteringNode(StageNode):
             origin = self._origin  # the driver's clock estimate moved between two batches
         self._origin, self._epoch = origin, frame.epoch
         self._disturbed += frame.disturbed
+        self._overflowed += frame.events_overflowed
         if self._sink:
             self._sink(frame, origin)
         if self._detections.get_subscription_count():

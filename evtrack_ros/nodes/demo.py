@@ -27,6 +27,7 @@ from evtrack_ros.settings.source import SourceSettings
 from evtrack_ros.sources import open_source
 from evtrack_ros.table import TrackTable
 from evtrack_ros.tracks import Track, TrackFrame
+from evtrack_ros.views.style import name_of
 
 TABLE = Path("results/tracks.csv")
 STAGES = ("driver", "clustering", "tracker")
@@ -102,7 +103,7 @@ class DemoNode(StageNode):
 def _described(track: Track) -> str:
     rotors = f", rotors {track.rotor_hz:.0f} Hz" if track.rotor_hz else ""
     return (
-        f"track {track.id:<3} {track.label:<7} at ({track.x:6.1f}, {track.y:5.1f}) px, "
+        f"track {track.id:<3} {name_of(track.label, track.kind):<7} at ({track.x:6.1f}, {track.y:5.1f}) px, "
         f"{math.hypot(track.vx, track.vy):4.0f} px/s{rotors}{', primary' * track.primary}"
     )
 

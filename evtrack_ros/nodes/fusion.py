@@ -125,6 +125,7 @@ def _message(track: Track3D) -> Any:
         coasting=track.coasting,
         unmeasured_us=track.unmeasured_us,
         label=track.label,
+        kind=track.kind,
         confidence=track.confidence,
         rotor_hz=track.rotor_hz or 0.0,
         cameras=list(track.views),

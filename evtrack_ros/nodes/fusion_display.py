@@ -20,7 +20,7 @@ from evtrack_ros.nodes.markers import MAX_TRACKS, arrow, label, line, marker_arr
 from evtrack_ros.nodes.messages import vector3
 from evtrack_ros.nodes.target import CHILD_FRAME
 from evtrack_ros.tracks import Vector
-from evtrack_ros.views.style import TEXT, track_colour
+from evtrack_ros.views.style import TEXT, name_of, track_colour
 
 PERIOD_US, LIFETIME_S, TRAIL_POINTS = 100_000, 1.0, 40
 LINE_M, TEXT_M, CAMERA_M = 0.08, 1.0, 3.0
@@ -63,7 +63,7 @@ class Markers:
             math.hypot(*track.velocity),
         )
         text = (
-            f"{key} {track.label} {range_m:.1f} m {speed_m_s:.1f} m/s"
+            f"{key} {name_of(track.label, track.kind)} {range_m:.1f} m {speed_m_s:.1f} m/s"
             + " coasting" * track.coasting
         )
         yield label("labels", key, colour, text, _above(at), TEXT_M)

@@ -32,9 +32,9 @@ DETECTIONS = PackedCodec(msg.DetectionArray, DETECTION)
 
 # The fields that have one name and one meaning in the stages' data and in the messages.
 BATCH_FIELDS = ("start_us", "end_us", "epoch", "width", "height", "last")
-WINDOW_FIELDS = ("t_us", "window_us", "epoch", "width", "height", "disturbed", "last")
+WINDOW_FIELDS = ("t_us", "window_us", "epoch", "width", "height", "disturbed", "last", "events_overflowed")
 TRACK_REALS = ("x", "y", "vx", "vy", "width", "height", "confidence")
-TRACK_OTHERS = ("id", "label", "primary", "coasting", "unmeasured_us", "events")
+TRACK_OTHERS = ("id", "label", "kind", "primary", "coasting", "unmeasured_us", "events")
 COUNT_FIELDS = tuple(f"events_{stage}" for stage in StageCounts._fields)
 
 
@@ -88,7 +88,8 @@ def decode_batch(data: bytes) -> tuple[EventBatch, Origin, int]:
 
 def encode_detections(frame: DetectionFrame, origin: Origin, sequence: int) -> bytes:
     """Serialise a DetectionArray message."""
-    return DETECTIONS.encode(_window(frame) | _envelope(origin, sequence), frame.detections)
+    fields = _window(frame) | {"noise_hz": frame.noise_hz} | _envelope(origin, sequence)
+    return DETECTIONS.encode(fields, frame.detections)
 
 
 def decode_detections(data: bytes) -> tuple[DetectionFrame, Origin, int]:
@@ -98,16 +99,10 @@ def decode_detections(data: bytes) -> tuple[DetectionFrame, Origin, int]:
     frame = DetectionFrame(
         detections=found,
         counts=StageCounts(*(fields[name] for name in COUNT_FIELDS)),
-        **{name: fields[name] for name in WINDOW_FIELDS},
+        **{name: fields[name] for name in (*WINDOW_FIELDS, "noise_hz")},
     )
     _check_window(frame)
-    for it in map(Detection._make, found.tolist()):
-        if not all(map(math.isfinite, it)):
-            raise EvtrackError("a detection holds a number that is not finite")
-        if not (0 <= it.x <= frame.width and 0 <= it.y <= frame.height):
-            raise EvtrackError("a detection lies outside the sensor")
-        if not (it.events and 0 <= it.width <= MAX_SENSOR_PX and 0 <= it.height <= MAX_SENSOR_PX):
-            raise EvtrackError("a detection has no events, or a size that no sensor has")
+    _check_detections(frame)
     return frame, _origin(fields), fields["sequence"]
 
 
@@ -118,6 +113,7 @@ def track_array(frame: TrackFrame, origin: Origin, sequence: int, tracker_epoch:
         live=origin.live,
         sequence=sequence,
         tracker_epoch=tracker_epoch,
+        tracks_refused=frame.tracks_refused,
         tracks=[_track_message(track) for track in frame.tracks],
         **_window(frame),
     )
@@ -128,7 +124,7 @@ def track_frame(message: Any) -> tuple[TrackFrame, Origin]:
     frame = TrackFrame(
         tracks=[_track(track) for track in message.tracks],
         counts=StageCounts(*(getattr(message, name) for name in COUNT_FIELDS)),
-        **_picked(message, WINDOW_FIELDS),
+        **_picked(message, (*WINDOW_FIELDS, "tracks_refused")),
     )
     _check_window(frame)
     stamp = message.header.stamp
@@ -193,6 +189,18 @@ def _check_sensor(width: int, height: int, t_us: int) -> None:
         raise EvtrackError(f"its sensor must have sides of 1 to {MAX_SENSOR_PX} px")
     if abs(t_us) > MAX_TIME_US:
         raise EvtrackError("its sensor time is beyond any clock")
+
+
+def _check_detections(frame: DetectionFrame) -> None:
+    words = frame.detections.view("<f4").reshape(-1, len(Detection._fields))
+    reals = words[:, [DETECTION[name].kind == "f" for name in Detection._fields]]
+    if not (np.isfinite(reals).all() and math.isfinite(frame.noise_hz)):
+        raise EvtrackError("a detection holds a number that is not finite")
+    x, y, width, height, events = (frame.detections[it] for it in ("x", "y", "width", "height", "events"))
+    if not ((x >= 0) & (x <= frame.width) & (y >= 0) & (y <= frame.height)).all():
+        raise EvtrackError("a detection lies outside the sensor")
+    if not ((events > 0) & (np.minimum(width, height) >= 0) & (np.maximum(width, height) <= MAX_SENSOR_PX)).all():
+        raise EvtrackError("a detection has no events, or a size that no sensor has")
 
 
 def _check_window(frame: DetectionFrame | TrackFrame) -> None:

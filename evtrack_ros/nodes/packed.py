@@ -16,7 +16,7 @@ from evtrack_ros.errors import EvtrackError
 
 LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"  # alignment counts from the end of this preamble
 MAX_PADDING = 3  # a message may be padded to a multiple of four bytes
-NUMBERS = {"boolean": "?", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q"}
+NUMBERS = {"boolean": "?", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q", "float": "f"}
 HEADER = {"sec": "int32", "nanosec": "uint32", "frame_id": "string"}
 
 

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from evtrack_ros.settings import PROFILES, ROS_PARAMETERS, Settings, load_settings
+from evtrack_ros.settings.migration import migrated
 from evtrack_ros.settings.schema import Setting
 
 INT64_MAX = 2**63 - 1
@@ -27,7 +28,7 @@ def declare_settings(node: Node, overrides: Iterable[Parameter], groups: Iterabl
 
     All nodes may be given the same parameters, so only a name that no stage knows is refused.
     """
-    given = setting_values(overrides)
+    given = migrated(setting_values(overrides))  # they may come from a stored --params-file
     starts = {name: str(given.pop(name, "")) for name in STARTING_POINTS}
     settings = load_settings(starts["profile"], starts["params_file"], **given)
     for name, text in STARTING_POINTS.items():

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
-
-import scipy.optimize  # noqa: F401 (loaded now, or the first crossing would stall live tracking)
 
 import evtrack_ros.msg as msg
 from evtrack_ros.detections import DetectionFrame
@@ -31,6 +30,8 @@ class TrackerNode(StageNode):
     def __init__(self, *, subscribe: bool = True, **node_options: Any) -> None:
         super().__init__("tracker", ["tracking", "camera", "target"], **node_options)
         self._tracker = Tracker(self.settings.tracking)
+        if self.settings.tracking.tracker == "baseline":
+            import_module("scipy.optimize")  # now, or the first crossing would stall live tracking
         self._tracker_epoch = time.time_ns() // 1000
         self._optics = Optics(self)
         self._continuity = Continuity()
@@ -47,7 +48,7 @@ class TrackerNode(StageNode):
             self._boxes = self.publisher(vision.Detection2DArray, "detections_2d")
             self._to_boxes = vision.detection_2d_array
         self._tracks = self.publisher(msg.TrackArray, "tracks")
-        self._sequence = self._windows = self._track_count = 0
+        self._sequence = self._windows = self._track_count = self._refused = 0
         self._live = False
         self._published: tuple[int, int] | None = None
         self.start()
@@ -57,6 +58,7 @@ class TrackerNode(StageNode):
         with self.lock:
             frame = self._tracker.update(detections)
             self._windows += 1
+            self._refused += frame.tracks_refused
             self._live, self._track_count = origin.live, len(frame.tracks)
             period = frame.epoch, frame.t_us // (self.settings.tracking.publish_period_us or 1)
             if period != self._published or frame.last:
@@ -70,6 +72,7 @@ class TrackerNode(StageNode):
     def diagnose(self, health: Health) -> None:
         health.rate("windows_per_s", self._windows)
         health.values["tracks"] = self._track_count
+        health.fault("refused_tracks", self._refused, "max_tracks is reached")
         self._optics.diagnose(health)
         if self._inbox:
             self._inbox.diagnose(health)

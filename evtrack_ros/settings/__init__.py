@@ -14,6 +14,7 @@ from evtrack_ros.errors import EvtrackError
 from evtrack_ros.settings.camera import CameraSettings
 from evtrack_ros.settings.clustering import ClusteringSettings
 from evtrack_ros.settings.fusion import FusionSettings
+from evtrack_ros.settings.migration import REMOVED, migrated
 from evtrack_ros.settings.replay import ReplaySettings
 from evtrack_ros.settings.schema import Group, Setting
 from evtrack_ros.settings.source import SourceSettings
@@ -56,6 +57,8 @@ class Settings:
         """Return a copy with these values, refusing any that is unknown or invalid."""
         known = self.schema()
         for name in values:
+            if name in REMOVED:
+                raise EvtrackError(f"there is no setting {name} any more: {REMOVED[name][1]}")
             if name not in known:
                 near = difflib.get_close_matches(str(name), known, n=1)
                 hint = f": did you mean {near[0]}?" if near else ""
@@ -76,7 +79,7 @@ def load_settings(
 
     With no profile given, the file's own `profile` entry counts, or else `default`.
     """
-    stored = read_settings_file(params) if params else {}
+    stored = migrated(read_settings_file(params)) if params else {}
     stored.pop("params_file", None)  # `ros2 param dump` lists it, beside the values that it gave
     stored_profile = str(stored.pop("profile", None) or "default")
     profile = profile or stored_profile

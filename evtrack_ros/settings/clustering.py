@@ -44,14 +44,18 @@ class ClusteringSettings(Group):
         live=True,
     )
     filter_noise: bool = setting(
-        True, "Drop noise, hot pixels and mains lamps, and gather rotor evidence.", live=True
+        True,
+        "Weigh events against the measured background, and gather rotor statistics. "
+        "Off, every event is grouped.",
+        live=True,
     )
-    noise_sigmas: float = setting(
-        4.2,
-        "How far above the measured noise a spot must be. "
-        "Lower finds fainter targets, and more specks.",
-        low=0,
-        high=20,
+    noise_detections_hz: int = setting(
+        6000,
+        "About how many detections a second may be mere noise. "
+        "More finds fainter targets on a large or noisy sensor, and takes longer.",
+        unit="Hz",
+        low=1,
+        high=10_000_000,
         live=True,
     )
     group_radius_px: int = setting(
@@ -70,16 +74,10 @@ class ClusteringSettings(Group):
         live=True,
     )
     max_groups: int = setting(
-        2048, "Groups in one window. Events that would start more are dropped.", low=1, high=32_768
-    )
-    merge_gap_px: int = setting(
-        12,
-        "Merge groups this near each other, and rotors up to their own width apart; "
-        "drop foliage. 0: off.",
-        unit="px",
-        low=0,
-        high=500,
-        live=True,
+        4096,
+        "Groups in one window. Beyond it the weakest of the busiest places are left out, and counted.",
+        low=1,
+        high=32_768,
     )
     min_events: int = setting(
         1, "Events that make a group a detection.", low=1, high=10**9, live=True

@@ -11,68 +11,61 @@ LONGEST_US = 10_000_000
 class TrackingSettings(Group):
     """How detections become tracks."""
 
-    motion_model: str = setting(
-        "kalman",
-        "A Kalman filter that adapts to turns, or a smoothed difference of positions.",
-        choices=("kalman", "smoothed"),
+    tracker: str = setting(
+        "score",
+        "Follow spots of events by one track score, or points as the published method does.",
+        choices=("score", "baseline"),
+    )
+    model: str = setting(
+        "", "score: a file from `evtrack train`, to tell objects from scenery. Empty: our own."
+    )
+    confirm_score: float = setting(
+        10.0,
+        "score: the log-likelihood ratio that confirms a track. Lower is sooner, and takes longer.",
+        low=1,
+        high=1000,
+        live=True,
+    )
+    report_chance: float = setting(
+        0.85,
+        "score: a track is reported once it is this likely to be no scenery. 0: every track.",
+        low=0,
+        high=0.999_999,
+        live=True,
     )
     agility_px_s2: float = setting(
-        60.0,
-        "kalman: a calm target's acceleration. Higher follows sooner and shakes more.",
+        90.0,
+        "score: a calm target's acceleration. Higher follows sooner and shakes more.",
         unit="px/s^2",
         low=0.1,
         high=1e9,
         live=True,
     )
-    max_speed_px_s: float = setting(
-        2000.0,
-        "kalman: the speed at which a point-like newcomer is still picked up.",
-        unit="px/s",
-        low=1,
-        high=1e6,
+    memory_us: int = setting(
+        5_000_000,
+        "score: an object that is seen again within this time gets its identity back.",
+        unit="us",
+        low=0,
+        high=60_000_000,
         live=True,
     )
     velocity_blend: float = setting(
-        0.3, "smoothed: the share of each new estimate in the velocity.", low=0, high=1, live=True
+        0.3, "baseline: the share of each new estimate in the velocity.", low=0, high=1, live=True
     )
     gate_px: float = setting(
         100.0,
-        "A detection farther than this from a track's prediction is never matched to it.",
+        "baseline: a detection this far from a track's prediction is never matched to it.",
         unit="px",
         low=1,
         high=10_000,
         live=True,
     )
-    use_extents: bool = setting(
-        True,
-        "Treat objects as boxes that can split, overlap, hide and leave, rather than as points.",
-    )
     confirm_hits: int = setting(
-        3, "Detections that a candidate needs to become a track.", low=1, high=1000, live=True
-    )
-    ignore_rain: bool = setting(
-        True, "Start no tracks on thin streaks that fall fast and steeply.", live=True
-    )
-    min_travel_px: float = setting(
-        12.0,
-        "How far a candidate without rotors must travel in open sky; more among clutter. "
-        "0: confirm everything.",
-        unit="px",
-        low=0,
-        high=1000,
-        live=True,
+        3, "baseline: detections that confirm a track.", low=1, high=1000, live=True
     )
     coast_us: int = setting(
         1_300_000,
-        "A track ends once it has gone unmeasured for longer than this.",
-        unit="us",
-        low=0,
-        high=LONGEST_US,
-        live=True,
-    )
-    candidate_coast_us: int = setting(
-        40_000,
-        "The same for a new candidate; an old one gets longer.",
+        "A track is not reported once it has gone unmeasured for longer than this.",
         unit="us",
         low=0,
         high=LONGEST_US,
@@ -88,8 +81,8 @@ class TrackingSettings(Group):
         live=True,
     )
     max_tracks: int = setting(
-        512,
-        "Tracks and candidates together. When it is reached the weakest newcomers wait.",
+        1024,
+        "All that is followed, scenery too. Beyond it the weakest wait, and are counted.",
         low=1,
         high=10_000,
         live=True,

@@ -13,7 +13,7 @@ from evtrack_ros.simulation.stage import PLOT_S, Stage
 
 
 def specks(stage: Stage) -> None:
-    """Up to three drones of 2 to 10 px fly curves, in uneven noise."""
+    """Up to four drones of 2 to 10 px fly curves, in uneven noise."""
     _far_drones(stage, halts=False)
     scenery.uneven_noise(stage)
 
@@ -38,10 +38,11 @@ def clouds(stage: Stage) -> None:
 
 
 def defects(stage: Stage) -> None:
-    """Far drones, the sun's glare, warm pixels and lines that fire at once."""
+    """Far drones, the sun's glare, twinkling lights, warm pixels and lines that fire at once."""
     _far_drones(stage)
     scenery.glare(stage)
     scenery.defects(stage)
+    scenery.twinkles(stage)
 
 
 def bushes(stage: Stage) -> None:
@@ -125,19 +126,8 @@ def birds(stage: Stage) -> None:
 
 def midges(stage: Stage) -> None:
     """A drone whose rotors do not show, among small insects that dance and dart."""
-    rng = stage.rng
     stage.speck(stage.piloted(stage.draw(100, 500), halts=False), stage.draw(12, 45))
-    for at_s in rng.uniform(0, stage.duration_s, math.ceil(3 * stage.duration_s)):
-        velocity, stay_s = rng.normal(0, stage.draw(60, 900), 2), stage.draw(0.1, 0.8)
-        dance = wobble(rng, stage.draw(4, 30), stage.draw(6, 20))
-        insect = Insect(
-            path=added(line(stage.spot(0.1, 0.9), velocity, at_s), dance),
-            size=line(stage.draw(1.5, 7)),
-            contrast=stage.draw(0.4, 1.2) * rng.choice([-1, 1]),
-            beat_hz=stage.draw(30, 600) * rng.integers(2),
-            span_s=(at_s - stay_s, at_s + stay_s),
-        )
-        stage.actors.append(insect)
+    _midges(stage)
 
 
 def crippled(stage: Stage) -> None:
@@ -146,15 +136,54 @@ def crippled(stage: Stage) -> None:
         stage.tune(time_step_us=round(stage.draw(1000, 33_000)))
     else:
         stage.tune(on_only=True)
-    stage.drone(stage.piloted(stage.draw(4, 150), halts=False))
+    stage.drone(stage.piloted(stage.draw(2, 100), halts=False))
     scenery.light(stage)
+    scenery.fan(stage)
+
+
+def site(stage: Stage) -> None:
+    """A random mixture of flyers and scenery, before a sensor that may be slow or lose events."""
+    rng = stage.rng
+    stage.tune(kept=min(stage.draw(0.1, 3), 1))
+    for _ in range(rng.integers(1, 4)):
+        path = stage.piloted(stage.draw(20, 0.6 * stage.sensor.width), halts=rng.random() < 0.3)
+        from_s = round(rng.uniform(-3, 3), 1)
+        if rng.random() < 0.25:
+            stage.drone(path, stage.draw(12, 70), span_s=(from_s, math.inf))
+        else:
+            stage.speck(path, stage.draw(3, 70), from_s)
+    if rng.random() < 0.3:
+        _far_bird(stage, stage.piloted(stage.draw(30, 250), halts=False), stage.draw(5, 40))
+    if rng.random() < 0.4:
+        _midges(stage)
+    for add in scenery.COMMON:
+        if rng.random() < 0.3:
+            add(stage)
+    if rng.random() < 0.5:
+        stage.tune(late_share=stage.draw(0.03, 1), latency_us=stage.draw(3000, 60_000))
+
+
+def _midges(stage: Stage) -> None:
+    rng = stage.rng
+    for at_s in rng.uniform(0, stage.duration_s, math.ceil(2 * stage.duration_s)).round(1):
+        velocity, stay_s = rng.normal(0, stage.draw(40, 900), 2), round(stage.draw(0.1, 1.5), 1)
+        dances = (wobble(rng, stage.draw(3, 30), stage.draw(*it)) for it in ((3, 8), (8, 20)))
+        insect = Insect(
+            path=added(line(stage.spot(0.1, 0.9), velocity, at_s), *dances),
+            size=line(stage.draw(1.5, 7)),
+            contrast=stage.draw(0.4, 1.2) * rng.choice([-1, 1]),
+            beat_hz=stage.draw(30, 600) * rng.integers(2),
+            span_s=(at_s - stay_s, at_s + stay_s),
+        )
+        stage.actors.append(insect)
 
 
 def _far_drones(stage: Stage, halts: bool | None = None) -> None:
-    stage.tune(noise_hz=stage.draw(0.004, 0.1))
-    for _ in range(stage.rng.integers(1, 4)):
+    stage.tune(noise_hz=stage.draw(0.006, 0.15), kept=stage.draw(0.06, 0.8))
+    for number in range(stage.rng.integers(2, 5)):
         stops = bool(stage.rng.integers(2)) if halts is None else halts
-        stage.speck(stage.piloted(stage.draw(20, 110), stops))
+        from_s = round(stage.rng.uniform(0, 0.8 * stage.duration_s), 1) if number else -math.inf
+        stage.speck(stage.piloted(stage.draw(15, 110), stops), from_s=from_s)
 
 
 def _any_drone(stage: Stage, path: Path) -> None:

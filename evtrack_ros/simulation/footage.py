@@ -14,6 +14,7 @@ from evtrack_ros.events import EventBatch
 from evtrack_ros.simulation.truth import TICK_US, TRUTH
 
 FRAME_US = 1e6 / 30
+STILL_PX, STILL_US = 6, 500_000  # what moves less shows nothing but the flicker of the codec
 BLACK_LEVEL = 20  # added before the logarithm, or the codec's noise in shadows would fire
 
 
@@ -67,6 +68,9 @@ class Footage:
         rows["x"], rows["y"] = left + width / 2 - 1, top + height / 2 - 1
         rows["vx"] = rows["vy"] = np.nan
         rows["size"] = np.maximum(width, height)
+        places = (rows["x"] + 1j * rows["y"]) * self.shrink
+        nearby = np.abs(t_us[:, None] - t_us) <= STILL_US
+        rows["class"][(np.abs(places[:, None] - places) * nearby).max(axis=1) < STILL_PX] = "ignore"
         return rows
 
     def _pictures(self) -> Iterator[NDArray[np.float32]]:

@@ -71,7 +71,7 @@ class Scene:
         return np.sort(np.concatenate([np.empty(0, TRUTH), *rows]), order=["t_us", "id"])
 
     def _blots(self, t_s: Floats) -> Floats:
-        present = [it for it in self.actors if it.span_s[0] <= t_s[-1] and t_s[0] <= it.span_s[1]]
+        present = [it for it in self.actors if it.span_s[0] < t_s[-1] - 1e-9 and t_s[0] + 1e-9 < it.span_s[1]]
         nothing = np.empty((0, len(t_s), PULSE + 1))
         blots = np.concatenate([nothing, *(actor.blots(t_s) for actor in present)])
         blots[:, :, [X, Y]] += self.shake(t_s).T
@@ -94,7 +94,7 @@ class Scene:
             position, radius = path(then_s), flyer.size(then_s)[0] / 2
             speed = np.hypot(*(path(then_s + step_s) - position)) / step_s
             rows["required"] &= _inside(position, picture, -radius)
-            rows["required"] &= speed >= flyer.silent_below_px_s
+            rows["required"] &= (speed >= flyer.silent_below_px_s) & (then_s >= flyer.span_s[0])
             for wall in self.walls:
                 rows["required"] &= ~_inside(position, wall, radius)
         return rows[_inside(path(t_s), picture, rows["size"])]

@@ -80,6 +80,21 @@ def light(stage: Stage, point: Floats | None = None) -> None:
     stage.actors.append(Lamp(x=x, y=y, radius=radius, flicker_hz=rate_hz, contrast=contrast))
 
 
+def twinkles(stage: Stage) -> None:
+    """Far lights that shimmering air makes dance and twinkle."""
+    for _ in range(stage.rng.integers(1, 8)):
+        x, y, radius = *stage.spot(0.02, 0.98), stage.draw(0.6, 2.5)
+        dance = added(*(wobble(stage.rng, stage.draw(0.1, 0.8), stage.draw(3, 90)) for _ in "abc"))
+        patch = np.array([x, y, radius, radius, 0, 1])[:, None]
+        stage.actors.append(Texture(patches=patch, path=dance, contrast=stage.draw(0.5, 3)))
+
+
+def trees(stage: Stage) -> None:
+    """A tree or two of any contrast, anywhere."""
+    for _ in range(stage.rng.integers(1, 3)):
+        stage.tree(stage.spot(0.1, 0.9), stage.draw(0.25, 1))
+
+
 def sign(stage: Stage) -> None:
     """A panel of lights that are scanned, chase each other, or flicker each on its own."""
     rng, pitch = stage.rng, stage.draw(2.5, 9)
@@ -119,6 +134,9 @@ def bush(stage: Stage) -> None:
     leaves = np.array([x, y, rng.uniform(1.5, 6, count), rng.random(count)])
     sway_px, sway_hz = stage.draw(1, 8), stage.draw(0.4, 1.5)
     stage.actors.append(Foliage(leaves=leaves, contrast=-0.8, sway_px=sway_px, sway_hz=sway_hz))
+
+
+COMMON = uneven_noise, glare, defects, skyline, wire, light, twinkles, trees, trees, sign, fan, bush
 
 
 def _trembling(stage: Stage) -> Path:

@@ -95,7 +95,7 @@ class Stage:
         path = (stopping_at if halts else through)(times_s, points)
         return added(path, wobble(rng, self.draw(0.1, 1.5)))
 
-    def speck(self, path: Path, size: float | None = None) -> None:
+    def speck(self, path: Path, size: float | None = None, from_s: float = -math.inf) -> None:
         """Add a far drone, which fires a few events for each pixel that it moves."""
         size = size or self.draw(2.5, 10)
         contrast = self.sensor.threshold * self.draw(1.4, 4) * max(1, 4 / size)
@@ -105,6 +105,7 @@ class Stage:
             contrast=contrast * self.rng.choice([-1, -1, -1, 1]),
             aspect=self.rng.uniform(0.4, 1),
             silent_below_px_s=15,
+            span_s=(from_s, math.inf),
         )
         self.actors.append(speck)
 

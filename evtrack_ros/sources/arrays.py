@@ -23,6 +23,8 @@ from evtrack_ros.sources.decoding import RUN_EVENTS
 from evtrack_ros.sources.reader import DamagedError, Reader, Run, choose_stream, library_errors
 
 MAX_COLUMNS = 8  # an array with more on both axes is a picture or the like
+# The clips of the EV-UAV data set are from a DAVIS346, and their times are in milliseconds.
+EVUAV_FIELDS, EVUAV_SIZE = ("x", "y", "t", "p", "label", "name"), (346, 260)
 _METAVISION_FILTER = 0x8ECF
 
 
@@ -83,7 +85,8 @@ class ArrayFile(Reader):
             raise EvtrackError(f"{self._path}: the arrays t, x, y and p differ in length")
 
         values = _facts_about(self._names[self._indexes[0] % len(self._names)], arrays, facts)
-        self.size = _stated_size(values)
+        is_evuav = arrays[self._names[0]].dtype.names == EVUAV_FIELDS
+        self.size = EVUAV_SIZE if is_evuav else _stated_size(values)
         sample = self._block(arrays, 0, self._indexes)
         sample = [
             column[: min(map(len, sample))] for column in (_unwrapped(sample[0]), *sample[1:])
@@ -92,7 +95,7 @@ class ArrayFile(Reader):
         is_defined = {"ms_to_idx", "t_offset", "CD/events"} & set(arrays) and not (
             sample[0] % 1
         ).any()
-        unit = settings.time_unit or layout.unit or ("us" if is_defined else "")
+        unit = settings.time_unit or layout.unit or ("ms" if is_evuav else "us" * bool(is_defined))
         columns.check_places(sample, None if settings.sensor_width else self.size, str(self._path))
         self._unit = columns.time_unit(sample, unit, str(self._path))
         offset = values["t_offset"][0].item() if "t_offset" in values else 0

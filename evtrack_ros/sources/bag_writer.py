@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,21 +30,25 @@ HISTORY_DEPTH = 1000  # `ros2 bag play` offers what was recorded, and its defaul
 _BAG_VERSION = 8  # the oldest that the library writes; Jazzy and later read it
 
 
+def new_bag(path: Path) -> Any:
+    """Open the library's writer on a new, compressed bag."""
+    bags = require("rosbags.rosbag2", "bags")
+    if path.exists():
+        raise EvtrackError(f"{path} exists already: a bag needs a new folder")
+    writer = bags.Writer(path, version=_BAG_VERSION, storage_plugin=bags.StoragePlugin.MCAP)
+    writer.set_compression(bags.CompressionMode.STORAGE, bags.CompressionFormat.ZSTD)
+    writer.open()
+    return writer
+
+
 class BagWriter:
     """A new, compressed bag. Leaving the block, for whatever reason, makes it whole."""
 
     def __init__(self, path: Path, topic: str, frame_id: str) -> None:
-        bags, types = require("rosbags.rosbag2", "bags"), require("rosbags.typesys", "bags")
-        qos = require("rosbags.interfaces", "bags")
-        if path.exists():
-            raise EvtrackError(f"{path} exists already: a bag needs a new folder")
+        types, qos = require("rosbags.typesys", "bags"), require("rosbags.interfaces", "bags")
         self._store = types.get_typestore(types.Stores.ROS2_JAZZY)
         self._store.register(types.get_types_from_msg(MESSAGE_FIELDS, MESSAGE_TYPE))
-        self._writer = bags.Writer(
-            path, version=_BAG_VERSION, storage_plugin=bags.StoragePlugin.MCAP
-        )
-        self._writer.set_compression(bags.CompressionMode.STORAGE, bags.CompressionFormat.ZSTD)
-        self._writer.open()
+        self._writer = new_bag(path)
         unset = qos.QosTime(0, 0)
         profile = qos.Qos(
             history=qos.QosHistory.KEEP_LAST,

@@ -1,37 +1,182 @@
-"""Decides which measurement belongs to which track."""
+"""Shares out a window's pieces among the tracks and the background.
+
+An object lights pixels as a Poisson process whose intensity is a Gaussian spot (Gilholm and
+Salmond, 2005). Each piece is divided in proportion to the intensities where it lies.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
 
 import numpy as np
 
+from evtrack_ros.tracking.assignment import best_matches
+from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.grid import Grid, count_around, find_around
+from evtrack_ros.tracking.rows import PAIR, PIECE, Indexes, Row, Rows
 
-def assign(costs: Mapping[tuple[int, int], float]) -> dict[int, int]:
-    """Match rows to columns by the Hungarian method, given the cost of each pair inside its gate.
+GATE_SIGMAS = 4.5
+LUMPINESS = 6.0  # an object's parts may be this much denser than its Gaussian spot
+DEFERENCE = 5.0
+NEAR_PX = 14.0  # beyond an object's rim: its immediate surroundings
+MAX_PIXEL_RATIO = 4.0  # the log-likelihood ratio that one pixel can give: noise is not quite Poisson
+QUIETEST_HZ = 1e-3
 
-    The result has as many pairs as the gates allow, at the least total cost, in the order of the
-    rows. Gating first means that a hopeless pair cannot displace a good one.
+
+@compiled
+def pieces_of(detections: Rows, noise_hz: float) -> Rows:
+    """Work out what every pair needs of its detection."""
+    pieces = np.empty(len(detections), PIECE)
+    for j in range(len(detections)):
+        seen, piece = detections[j], pieces[j]
+        piece.position, piece.age_s = complex(seen.x, seen.y), seen.age_us * 1e-6
+        piece.pixels = max(seen.pixels, 1)
+        per_range = 1 / 12 + 1 / (3 * piece.pixels)  # the variance of n even points, by their range
+        piece.xx, piece.yy = per_range * (seen.width - 1) ** 2, per_range * (seen.height - 1) ** 2
+        piece.ambient_hz = max(noise_hz * (1 + seen.crowd), QUIETEST_HZ)
+        piece.background_hz = max(seen.background_hz, piece.ambient_hz)
+        piece.notable = seen.pixels > 2 or seen.support_hz > 20 + 2 * 64 * noise_hz
+        piece.claimed_hz = piece.sought_hz = piece.dwell = 0
+    return pieces
+
+
+@compiled
+def spot(track: Row, piece: Row, offset: complex, pp: float) -> tuple[float, float]:
+    """Return the peak density of a track's spot over a piece, and the squared distance in sigmas."""
+    xx, yy, x, y = track.xx + piece.xx + pp, track.yy + piece.yy + pp, offset.real, offset.imag
+    k = 1 / (xx * yy - track.xy**2)
+    return math.sqrt(k) / (2 * math.pi), k * (yy * x * x - 2 * track.xy * x * y + xx * y * y)
+
+
+@compiled
+def _reach(track: Row, window_s: float) -> tuple[float, float]:
+    flown = track.velocity * window_s
+    return (
+        max(GATE_SIGMAS * math.sqrt(track.xx + track.pp), NEAR_PX) + abs(flown.real),
+        max(GATE_SIGMAS * math.sqrt(track.yy + track.pp), NEAR_PX) + abs(flown.imag),
+    )
+
+
+@compiled
+def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows, Indexes]:
+    """Pair each track with the pieces near it. Returns the pairs, and where each track's begin."""
+    most = 0
+    for i in range(len(tracks)):
+        if not tracks[i].lost:
+            x_px, y_px = _reach(tracks[i], window_s)
+            most += count_around(grid, tracks[i].position, x_px, y_px)
+    pairs, firsts = np.empty(most, PAIR), np.zeros(len(tracks) + 1, np.int64)
+    near, count = np.empty(len(pieces), np.int64), 0
+    for i in range(len(tracks)):
+        track = tracks[i]
+        x_px, y_px = _reach(track, window_s)
+        for at in range(0 if track.lost else find_around(grid, track.position, x_px, y_px, near)):
+            piece = pieces[near[at]]
+            offset = piece.position - track.position + track.velocity * piece.age_s
+            if abs(offset.real) > x_px or abs(offset.imag) > y_px:
+                continue
+            pair, count = pairs[count], count + 1
+            peak, squared = spot(track, piece, offset, track.pp)
+            pair.track, pair.piece, pair.offset = i, near[at], offset
+            pair.hz = track.pixels_per_s * peak * math.exp(-squared / 2)
+            piece.claimed_hz += track.belief * pair.hz
+            piece.sought_hz += pair.hz
+            if squared < (GATE_SIGMAS / 2) ** 2:
+                piece.dwell = max(piece.dwell, track.dwell)
+        firsts[i + 1] = count
+    for j in range(len(pieces)):  # what an object that stays has added to the background is its own
+        piece = pieces[j]
+        piece.background_hz += piece.dwell * (piece.ambient_hz - piece.background_hz)
+    return pairs[:count], firsts
+
+
+@compiled
+def pixel_ratio(hz: float, rival_hz: float) -> float:
+    """The log-likelihood ratio of one lit pixel, with a track's intensity against without it."""
+    return min(math.log(1 + hz / rival_hz), MAX_PIXEL_RATIO)
+
+
+@compiled
+def anchor(tracks: Rows, pieces: Rows, pairs: Rows, firsts: Indexes, window_s: float) -> None:
+    """Let each track that is less sure of its place than of its size pick one piece to look around.
+
+    Such a track's pixels lie together, wherever that is. The Hungarian method gives each the piece
+    that adds most to its score, and no piece to two.
     """
-    pairs = sorted(costs, key=costs.__getitem__, reverse=True)  # so that a dict keeps the cheapest
-    best_column = dict(pairs)
-    if len(set(best_column.values())) == len(best_column):  # no two rows want the same
-        return dict(sorted(best_column.items()))
-    best_row = {column: row for row, column in pairs}
-    if len(set(best_row.values())) == len(best_row):
-        return dict(sorted((row, column) for column, row in best_row.items()))
-    return _solve(costs, sorted(best_column), sorted(best_row))
+    rows, columns = np.empty(len(pairs), np.int64), np.empty(len(pairs), np.int64)
+    gains, count = np.empty(len(pairs)), 0
+    for at in range(len(pairs)):
+        pair = pairs[at]
+        track, piece = tracks[pair.track], pieces[pair.piece]
+        if 2 * track.pp < track.xx + track.yy or piece.pixels < 2:
+            continue
+        peak, _ = spot(track, piece, 0j, 0.0)
+        hz = track.pixels_per_s * peak
+        rival_hz = piece.background_hz + max(piece.claimed_hz - track.belief * pair.hz, 0)
+        pixels = min(piece.pixels, 1 + track.pixels_per_s * window_s)
+        gain = pixels * pixel_ratio(hz, rival_hz) + math.log(pair.hz / hz + 1e-30)
+        if gain > MAX_PIXEL_RATIO:
+            rows[count], columns[count], gains[count] = pair.track, pair.piece, gain
+            count += 1
+    if not count:
+        return
+    chosen = best_matches(rows[:count], columns[:count], gains[:count], len(tracks) + len(pieces))
+    for i in range(len(tracks)):
+        if chosen[i] < 0:
+            continue
+        track, piece = tracks[i], pieces[columns[chosen[i]]]
+        spread = (track.xx + track.yy) / 2
+        pull = track.pp / (track.pp + spread)
+        middle = pull * (piece.position - track.position + track.velocity * piece.age_s)
+        for at in range(firsts[i], firsts[i + 1]):
+            pair = pairs[at]
+            piece = pieces[pair.piece]
+            peak, squared = spot(track, piece, pair.offset - middle, pull * spread)
+            hz = track.pixels_per_s * peak * math.exp(-squared / 2)
+            piece.claimed_hz += track.belief * (hz - pair.hz)
+            piece.sought_hz = max(piece.sought_hz + hz - pair.hz, hz)
+            pair.hz = hz
 
 
-def _solve(
-    costs: Mapping[tuple[int, int], float], rows: list[int], columns: list[int]
-) -> dict[int, int]:
-    from scipy.optimize import linear_sum_assignment  # half of a short run's start-up
-
-    row_at = {row: at for at, row in enumerate(rows)}
-    column_at = {column: at for at, column in enumerate(columns)}
-    matrix = np.full((len(rows), len(columns)), 1 + 2 * sum(map(abs, costs.values())))
-    for (row, column), cost in costs.items():
-        matrix[row_at[row], column_at[column]] = cost
-    solved = zip(*(side.tolist() for side in linear_sum_assignment(matrix)), strict=True)
-    return {rows[i]: columns[j] for i, j in solved if (rows[i], columns[j]) in costs}
+@compiled
+def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) -> None:
+    """Sum a track's shares of the pieces into `seen`: moments about its prediction, and more."""
+    pixels = events = mass = age_s = xx = xy = yy = ratio = 0.0
+    none = 1.0  # the chance that no pixel is its own
+    pure = familiarity = crowd = near = shadow = 0.0
+    offset = 0j
+    left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
+    for at in range(len(pairs)):
+        pair = pairs[at]
+        piece, detection = pieces[pair.piece], detections[pair.piece]
+        others_hz = max(piece.claimed_hz - track.belief * pair.hz, 0)
+        rival_hz = piece.background_hz + others_hz * (1 + DEFERENCE * (1 - track.belief))
+        pair.share = share = pair.hz / (pair.hz + rival_hz)
+        near += (1 - share) * piece.pixels * piece.notable
+        if share < 0.01:
+            continue
+        own, x, y = share * piece.pixels, pair.offset.real, pair.offset.imag
+        # Events give a truer centre than pixels, but a hot pixel's must not count.
+        w = own * min(detection.events / piece.pixels, 2 * track.events_per_pixel, 5)
+        pixels, events, mass = pixels + own, events + share * detection.events, mass + w
+        offset, age_s = offset + w * pair.offset, age_s + w * piece.age_s
+        xx, xy, yy = xx + w * (x * x + piece.xx), xy + w * x * y, yy + w * (y * y + piece.yy)
+        ratio += piece.pixels * pixel_ratio(pair.hz, rival_hz)
+        none *= 1 - share
+        pure += own * pair.hz / (pair.hz + others_hz)
+        familiarity += own * math.log(max(detection.background_hz / piece.ambient_hz, 1))
+        crowd += own * detection.crowd
+        shadow += own * share
+        if share > 0.5:
+            x, y = x + detection.left - detection.x, y + detection.top - detection.y
+            left, right = min(left, x), max(right, x + detection.width)
+            top, bottom = min(top, y), max(bottom, y + detection.height)
+    per_mass, per_pixel = 1 / max(mass, 1e-9), 1 / max(pixels, 1e-9)
+    seen.pixels, seen.events, seen.ratio, seen.near_pixels = pixels, events, ratio, near
+    seen.offset, seen.age_s = offset * per_mass, age_s * per_mass
+    x, y = seen.offset.real, seen.offset.imag
+    seen.xx, seen.yy = max(xx * per_mass - x * x, 0), max(yy * per_mass - y * y, 0)
+    seen.xy = xy * per_mass - x * y
+    seen.width, seen.height = max(right - left, 0), max(bottom - top, 0)
+    seen.chance, seen.purity, seen.shadow = 1 - none, pure * per_pixel, shadow * per_pixel
+    seen.familiarity, seen.crowd = familiarity * per_pixel, crowd * per_pixel

@@ -1,132 +1,151 @@
-"""Two motion models. A point or a velocity in the image is the complex x + iy."""
+"""Interacting multiple models (Blom and Bar-Shalom, 1988) of position, velocity and acceleration.
+
+Both axes share one covariance, kept as its upper triangle: pp, pv, pa, vv, va, aa.
+"""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from cmath import rect
+import math
 
-from evtrack_ros.settings.tracking import TrackingSettings
+from evtrack_ros.tracking.compiled import compiled, dot, weight
+from evtrack_ros.tracking.rows import MODES, Floats, Row
 
-# Measurement noise.
-MIN_SCATTER_PX2 = 0.02  # no centre is known better than this
-SCATTER_WEIGHT = 0.08  # of a new residual
-SCATTER_FACTOR = 2.0  # errors last longer than a window, which their differences do not show
-OUTLIER_SIGMAS = 4.0  # a residual counts for no more than this
-
-# Process noise.
-TURN_S = 0.5  # how long an acceleration lasts
-TURN_RADIUS_PX = 1000.0  # even a gentle curve is a large acceleration at speed
-HOVER_PX_S = 200.0  # slower than this, a heading means little
-LAG_WEIGHT = 0.25  # of a new residual
-LAG_BY_CHANCE = 0.5  # squared; a filter that keeps up is nearly always below it
-MANOEUVRE_GAIN, MANOEUVRE_KEPT = 5.0, 0.95  # how the noise rises with lag, and falls again
-MAX_AGILITY = 250  # times the calm acceleration
+HALTED, CRUISING = 0, 1
+AGILITY_STEP = 6.0  # from one moving mode's acceleration to the next one's
+SIZES_PER_S2 = 8.0  # what is nearer looks larger, and seems to accelerate harder
+ACCELERATION_S = 0.5  # how long one lasts (Singer, 1970)
+BRAKING_S = 0.03  # of the halted mode
+CALMING_HZ = 2.0  # the rate of switching from a livelier mode to the next calmer one
+STIRRING_HZ = 0.1  # and of every other switch
+SCATTER_S = 0.1
 
 
-class Motion(ABC):
-    """Position and velocity at the latest window's end, and the covariance of each axis."""
-
-    def __init__(self, position: complex, variance: float, settings: TrackingSettings) -> None:
-        self.position, self.velocity = position, 0j
-        self.position_variance, self.covariance, self.velocity_variance = variance, 0.0, 0.0
-        self.settings = settings
-
-    def predict(self, elapsed_s: float) -> None:
-        """Move on to the end of the next window."""
-        self.position += self.velocity * elapsed_s
-
-    def restart(self, position: complex, velocity: complex) -> None:
-        """Go on from another state."""
-        self.position, self.velocity = position, velocity
-
-    @abstractmethod
-    def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
-        """Take a measurement, made `age_s` ago, that lay `residual` from the prediction for then.
-
-        `doubt` is variance that it has beyond the usual; `elapsed_s` counts from the one before.
-        """
+@compiled
+def start(track: Row, position: complex, velocity: complex, pp: float, vv: float) -> None:
+    """Give every mode this estimate, and the same chance."""
+    for mode in range(MODES):
+        state, covariance = track.states[mode], track.covariances[mode]
+        state[0], state[1], state[2] = position, velocity, 0
+        covariance[0], covariance[1], covariance[2] = pp, 0, 0
+        covariance[3], covariance[4], covariance[5] = vv, 0, vv / ACCELERATION_S**2
+        track.mode_chances[mode] = 1 / MODES
+    _combine(track)
 
 
-class Smoothed(Motion):
-    """Believes each measurement, and blends the velocity that it implies into the old one."""
+@compiled
+def shift(track: Row, by: complex) -> None:
+    """Move the estimate, as when the object turns out to be larger than was seen."""
+    for mode in range(MODES):
+        track.states[mode, 0] += by
+    track.position += by
+    track.origin += by
+    track.home += by
 
-    def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
-        change = self.settings.velocity_blend * residual / elapsed_s
-        self.velocity += change
-        self.position += residual + change * age_s
+
+@compiled
+def predict(track: Row, t: float, agility_px_s2: float, before: Row) -> None:
+    """Mix the modes, then x = F x and P = F P F' + Q. `before` is scratch space."""
+    for mode in range(MODES):
+        before.mode_chances[mode] = track.mode_chances[mode]
+        for i in range(3):
+            before.states[mode, i] = track.states[mode, i]
+        for i in range(6):
+            before.covariances[mode, i] = track.covariances[mode, i]
+    sigma = math.sqrt(agility_px_s2**2 + SIZES_PER_S2**2 * (track.xx + track.yy) / 2)
+    for mode in range(MODES):
+        _mix(track, before, mode, t)
+        kv = 1 - weight(t, BRAKING_S) if mode == HALTED else 1.0
+        ka = 1 - weight(t, BRAKING_S if mode == HALTED else ACCELERATION_S)
+        state, c = track.states[mode], track.covariances[mode]
+        gained = state[2] * t
+        state[0] += (state[1] + gained / 2) * t
+        state[1], state[2] = kv * state[1] + gained, ka * state[2]
+        pp, pv, pa, vv, va, aa = c[0], c[1], c[2], c[3], c[4], c[5]
+        c[0] = pp + t * (2 * pv + t * vv)
+        c[1] = kv * (pv + t * vv) + t * (pa + t * va)
+        c[2] = ka * (pa + t * va)
+        c[3] = kv * kv * vv + t * (2 * kv * va + t * aa)
+        c[4] = ka * (kv * va + t * aa)
+        c[5] = ka * ka * aa + (1 - ka * ka) * sigma * sigma
+        if mode != HALTED:
+            sigma *= AGILITY_STEP
+    _combine(track)
 
 
-class Kalman(Motion):
-    """A Kalman filter on position, velocity and acceleration that measures its own noises.
+@compiled
+def _switching(source: int, mode: int, t: float) -> float:
+    """The chance of going from one mode to another."""
+    calming, stirring = weight(t, 1 / CALMING_HZ) / 2, weight(t, 1 / STIRRING_HZ) / (2 * MODES)
+    if source == mode:
+        return 1 - (MODES - 1) * stirring - (source > CRUISING) * calming
+    return stirring + (source > CRUISING and mode == source - 1) * calming
 
-    What differs from one residual to the next is the measurement's scatter. What they have in
-    common is lag behind a manoeuvre, and raises the process noise until it is gone.
+
+@compiled
+def _mix(track: Row, before: Row, mode: int, t: float) -> None:
+    total, p, v, a = 0.0, 0j, 0j, 0j
+    pp = pv = pa = vv = va = aa = 0.0
+    own = before.states[mode]
+    for source in range(MODES):
+        w = _switching(source, mode, t) * before.mode_chances[source]
+        state, c = before.states[source], before.covariances[source]
+        dp, dv, da = state[0] - own[0], state[1] - own[1], state[2] - own[2]
+        total, p, v, a = total + w, p + w * dp, v + w * dv, a + w * da
+        pp, pv = pp + w * (c[0] + dot(dp, dp) / 2), pv + w * (c[1] + dot(dp, dv) / 2)
+        pa, vv = pa + w * (c[2] + dot(dp, da) / 2), vv + w * (c[3] + dot(dv, dv) / 2)
+        va, aa = va + w * (c[4] + dot(dv, da) / 2), aa + w * (c[5] + dot(da, da) / 2)
+    k = 1 / total
+    p, v, a, state, c = p * k, v * k, a * k, track.states[mode], track.covariances[mode]
+    state[0], state[1], state[2] = own[0] + p, own[1] + v, own[2] + a
+    c[0], c[1], c[2] = pp * k - dot(p, p) / 2, pv * k - dot(p, v) / 2, pa * k - dot(p, a) / 2
+    c[3], c[4], c[5] = vv * k - dot(v, v) / 2, va * k - dot(v, a) / 2, aa * k - dot(a, a) / 2
+    track.mode_chances[mode] = total
+
+
+@compiled
+def correct(track: Row, seen: Row, offset: complex, variance: float, window_s: float, fits: Floats) -> None:
+    """Take a measurement that is the track's own with `seen.chance` (probabilistic association).
+
+    H = [1, -age, 0]; S = H P H' + R; K = P H' / S. `fits` is scratch space.
     """
-
-    def __init__(self, position: complex, variance: float, settings: TrackingSettings) -> None:
-        super().__init__(position, variance, settings)
-        self.velocity_variance = (settings.max_speed_px_s / 3) ** 2
-        self._acceleration = 0j
-        self._pa, self._va, self._aa = 0.0, 0.0, settings.agility_px_s2**2  # the rest of P
-        self._scatter = variance
-        self._residual = self._lag = 0j
-        self._manoeuvre = 0.0
-        self._hardest = (MAX_AGILITY * settings.agility_px_s2) ** 2
-
-    def predict(self, elapsed_s: float) -> None:
-        """P = F P F' + Q, with F = [[1, t, 0], [0, 1, t], [0, 0, kept]]."""
-        t, kept = elapsed_s, TURN_S / (TURN_S + elapsed_s)
-        speed_squared = abs(self.velocity) ** 2
-        sideways = (self._acceleration * self.velocity.conjugate()).imag
-        turn_rad_s = sideways / (speed_squared + HOVER_PX_S**2)
-        half_turn = rect(1, turn_rad_s * t / 2)  # in a curve, acceleration turns with the heading
-        gained = self._acceleration * half_turn * t
-        self.position += (self.velocity + gained / 2) * t
-        self.velocity += gained
-        self._acceleration *= kept * half_turn * half_turn
-
-        pv, vv, pa, va, aa = self.covariance, self.velocity_variance, self._pa, self._va, self._aa
-        self.position_variance += t * (2 * pv + t * vv)
-        self.covariance = pv + t * (vv + pa + t * va)
-        self.velocity_variance = vv + t * (2 * va + t * aa)
-        self._pa, self._va = kept * (pa + t * va), kept * (va + t * aa)
-        turning = speed_squared / TURN_RADIUS_PX
-        usual = (self.settings.agility_px_s2**2 + turning**2) * (1 + self._manoeuvre)
-        self._aa = kept * kept * aa + (1 - kept * kept) * min(usual, self._hardest)
-        self._manoeuvre *= MANOEUVRE_KEPT
-
-    def restart(self, position: complex, velocity: complex) -> None:
-        super().restart(position, velocity)
-        self._acceleration = 0j
-
-    def correct(self, residual: complex, age_s: float, doubt: float, elapsed_s: float) -> None:
-        """H = [1, -age, 0]; S = H P H' + R; K = P H' / S; P = P - K S K'."""
-        p = self.position_variance - age_s * self.covariance
-        v = self.covariance - age_s * self.velocity_variance
-        a = self._pa - age_s * self._va
-        noise = SCATTER_FACTOR * self._scatter + MIN_SCATTER_PX2
-        s = max(p - age_s * v + noise + doubt, (abs(residual) / OUTLIER_SIGMAS) ** 2)
-        gain_p, gain_v, gain_a = p / s, v / s, a / s
-        self.position += gain_p * residual
-        self.velocity += gain_v * residual
-        self._acceleration += gain_a * residual
-        self.position_variance -= gain_p * p
-        self.covariance -= gain_p * v
-        self.velocity_variance -= gain_v * v
-        self._pa -= gain_p * a
-        self._va -= gain_v * a
-        self._aa -= gain_a * a
-        self._adapt(residual, noise / s, residual / s**0.5)
-
-    def _adapt(self, residual: complex, noise_share: float, surprise: complex) -> None:
-        scatter, step = self._scatter, abs(residual - self._residual) ** 2 / 4 * noise_share
-        self._scatter += SCATTER_WEIGHT * (min(step, 6 * scatter + MIN_SCATTER_PX2) - scatter)
-        self._residual = residual
-        self._lag += LAG_WEIGHT * (surprise - self._lag)
-        excess = abs(self._lag) ** 2 - LAG_BY_CHANCE
-        if excess > 0:
-            self._manoeuvre += MANOEUVRE_GAIN * excess**2
-            self._aa = max(self._aa, min(self._aa * (1 + excess / 2), self._hardest))
+    age, own = seen.age_s, seen.chance
+    place = track.position - track.velocity * age + offset
+    # What differs from one innovation to the next is the centre's scatter, not a manoeuvre.
+    step = dot(offset - track.innovation, offset - track.innovation) / 4
+    noise = variance + track.scatter
+    excess = min(step * noise / (noise + track.pp), 6 * noise) - variance
+    track.scatter = max(track.scatter + own * weight(window_s, SCATTER_S) * (excess - track.scatter), 0)
+    track.innovation = offset
+    total = 0.0
+    for mode in range(MODES):
+        state, c = track.states[mode], track.covariances[mode]
+        innovation = place - state[0] + state[1] * age
+        p, v, a = c[0] - age * c[1], c[1] - age * c[3], c[2] - age * c[4]
+        k = 1 / (p - age * v + noise)
+        surprise = dot(innovation, innovation) * k / 2
+        fits[mode] = k / (1 + surprise / 4) ** 5  # Student's t, of 8 degrees of freedom
+        total += fits[mode] * track.mode_chances[mode]
+        gain = own * k * innovation
+        state[0], state[1], state[2] = state[0] + p * gain, state[1] + v * gain, state[2] + a * gain
+        k *= own * (1 - (1 - own) * surprise)
+        c[0], c[1], c[2] = c[0] - k * p * p, c[1] - k * p * v, c[2] - k * p * a
+        c[3], c[4], c[5] = c[3] - k * v * v, c[4] - k * v * a, c[5] - k * a * a
+    for mode in range(MODES):
+        track.mode_chances[mode] *= 1 - own + own * fits[mode] / total
+    _combine(track)
 
 
-MODELS: dict[str, type[Motion]] = {"kalman": Kalman, "smoothed": Smoothed}
+@compiled
+def _combine(track: Row) -> None:
+    position = velocity = 0j
+    for mode in range(MODES):
+        position += track.mode_chances[mode] * track.states[mode, 0]
+        velocity += track.mode_chances[mode] * track.states[mode, 1]
+    pp = pv = vv = 0.0
+    for mode in range(MODES):
+        w, c = track.mode_chances[mode], track.covariances[mode]
+        dp, dv = track.states[mode, 0] - position, track.states[mode, 1] - velocity
+        pp, pv = pp + w * (c[0] + dot(dp, dp) / 2), pv + w * (c[1] + dot(dp, dv) / 2)
+        vv += w * (c[3] + dot(dv, dv) / 2)
+    track.position, track.velocity = position, velocity
+    track.pp, track.pv, track.vv = pp, pv, vv

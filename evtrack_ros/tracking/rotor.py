@@ -1,113 +1,105 @@
-"""Decides from a track's rotor evidence whether it is a drone."""
+"""A track's rotor evidence: sums of its pixels' periods that fade with time, and the label."""
 
 from __future__ import annotations
 
-from collections import deque
-from math import exp
-from statistics import median_low
+import math
 
-from evtrack_ros.detections import Detection
+from evtrack_ros.tracking.compiled import compiled, weight
+from evtrack_ros.tracking.rows import MACHINE, PERIOD_BINS, Row, Rows
 
 MEMORY_S = 0.15
-MIN_PERIODS = 12  # steady ones, in memory; chance gives a few
-MIN_STEADY_SHARE = 0.62  # of all periods; random flips reach about 0.45
+SHORTEST_US, BINS_PER_OCTAVE = 500, 6
+TWICE, THRICE = BINS_PER_OCTAVE, round(BINS_PER_OCTAVE * math.log2(3))  # bins, for missed blades
+
+MIN_BEATS = 12.0  # chance gives a few
+MIN_STEADINESS = 0.55  # the share of its periods that fit one rate
 MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
-RATE_WINDOWS = 31  # the rate is their median, which ignores those that mistook two blades for one
 GOOD_COVERAGE = 0.35
-MAX_SYNCHRONY = 0.22  # rotors stay below this
-FLICKER_SYNCHRONY = 0.5  # lamps and insects' wings are above this
-MIN_SPAN_PX = 13  # insects are smaller, and rotors hardly show on a drone that is
-AFTERGLOW = 1.7  # a streak may be this much longer than the way flown in its window
-MAINS_HZ = (90, 132)  # 100 and 120, as roughly as a few pixels measure them
-
-# How fast the confidence rises, fades without evidence, and falls against it.
-RISE_S, FADE_S, FALL_S = 0.03, 3.0, 0.3
-FADE_GROWTH = 8  # each second of evidence slows the fading by this many, up to FADE_S
-LABEL_ON, LABEL_OFF = 0.6, 0.3  # confidence at which the label is given, and taken away
+MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wings all at once
+RISE_S = 0.02
+FADE_S = 2.0  # of the confidence
 
 
-class RotorEvidence:
-    """Sums of a track's pixel periods that fade with time, and the verdict on them."""
+@compiled
+def coverage(track: Row) -> float:
+    """The share of its lit pixels that keep the beat."""
+    return float(track.beats_s / (track.lit_s + 1e-9))
 
-    def __init__(self) -> None:
-        self.confidence = 0.0
-        self.is_drone = False
-        self.rate_hz = 0.0
-        self.flips = 0.0
-        self._fade_s = FALL_S
-        self._recent_us: deque[float] = deque(maxlen=RATE_WINDOWS)
-        self._periods = self._steady = self._steady_s = self._in_phase = 0.0
-        self._pixel_s = self._span_px = self._best_coverage = 0.0
 
-    @property
-    def flickers(self) -> bool:
-        """Whether it brightens and dims as a whole."""
-        return self._steady > 4 * MIN_PERIODS and self._in_phase > FLICKER_SYNCHRONY * self._steady
+@compiled
+def synchrony(track: Row) -> float:
+    """From 0 to 1: how far its pixels beat in phase."""
+    return float(track.in_phase / (track.pairs + 1))
 
-    @property
-    def is_lamp(self) -> bool:
-        """Whether it flickers at the rate of mains lighting."""
-        return (
-            self._in_phase > 2 + FLICKER_SYNCHRONY * self._steady
-            and MAINS_HZ[0] * self._steady_s < self._steady < MAINS_HZ[1] * self._steady_s
+
+@compiled
+def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float) -> None:
+    """Add a window's periods, unless they may be another object's."""
+    if seen.purity < 0.8:
+        return
+    kept = 1 - weight(window_s, MEMORY_S)
+    track.lit_s = kept * track.lit_s + seen.pixels * window_s
+    track.flips *= kept
+    periods_s = 0.0
+    for at in range(len(pairs)):
+        detection, share = detections[pairs[at].piece], pairs[at].share
+        track.flips += share * detection.flips
+        periods_s += share * detection.periods * detection.period_us * 1e-6
+    shown = False
+    if periods_s > 0 or track.periods_s > 1e-4:
+        track.periods_s = kept * track.periods_s + periods_s
+        _find_peak(track, pairs, detections, kept)
+        _add_beats(track, pairs, detections, kept)
+        shown = (
+            track.beats >= MIN_BEATS
+            and track.steadiness >= MIN_STEADINESS
+            and coverage(track) >= MIN_COVERAGE
+            and synchrony(track) <= MAX_SYNCHRONY
         )
-
-    @property
-    def ticks(self) -> bool:
-        """Whether a few of its pixels keep a beat, though too few to call it a drone."""
-        return self._steady > max(MIN_PERIODS / 3, MIN_STEADY_SHARE * self._periods, self.flips / 4)
-
-    def add(self, seen: Detection, window_s: float, velocity: complex) -> None:
-        """Take the evidence of a window in which the track was measured on its own."""
-        if not (seen.flips or self.flips):
-            return
-        kept = exp(-window_s / MEMORY_S)
-        steady = max(seen.steady_periods - 1, 0)  # a lone period agrees with itself
-        smear = velocity * window_s * AFTERGLOW
-        span_px = max(seen.width - abs(smear.real), seen.height - abs(smear.imag))
-        self.flips = self.flips * kept + seen.flips
-        self._periods = self._periods * kept + seen.periods
-        self._pixel_s = self._pixel_s * kept + seen.pixels * window_s
-        self._steady = self._steady * kept + steady
-        self._steady_s = self._steady_s * kept + steady * seen.period_us * 1e-6
-        self._in_phase = self._in_phase * kept + steady * seen.synchrony
-        self._span_px = self._span_px * kept + steady * span_px
-
-        if steady and seen.period_us > 0:
-            self._recent_us.append(seen.period_us)
-
-        if self._shows_rotors():
-            self.confidence = 1 - (1 - self.confidence) * exp(-window_s / RISE_S)
-            self._update_rate(window_s)
-            self._fade_s = min(self._fade_s + FADE_GROWTH * window_s, FADE_S)
-        elif self.confidence:
-            self.confidence *= exp(-window_s / (FALL_S if self.flickers else self._fade_s))
-        self.is_drone = self.confidence > (LABEL_OFF if self.is_drone else LABEL_ON)
-
-    def _update_rate(self, window_s: float) -> None:
-        """Speed leaves fewer pixels beating and skews their periods, so the best views count."""
-        coverage = self._steady_s / self._pixel_s
-        self._best_coverage = max(coverage, self._best_coverage * exp(-window_s / FADE_S))
-        if coverage > min(GOOD_COVERAGE, 0.7 * self._best_coverage):
-            self.rate_hz = 1e6 / median_low(self._recent_us)
-
-    def _shows_rotors(self) -> bool:
-        steady = self._steady
-        return (
-            steady >= MIN_PERIODS
-            and steady >= MIN_STEADY_SHARE * self._periods
-            and self._steady_s > MIN_COVERAGE * self._pixel_s > 0
-            and self._in_phase < MAX_SYNCHRONY * steady
-            and self._span_px >= MIN_SPAN_PX * steady
-        )
-
-    def mismatch(self, seen: Detection) -> float:
-        """From 0 to 1: how much a detection's beat speaks against its being this drone."""
-        if not self.is_drone or seen.steady_periods < MIN_PERIODS:
-            return 0.0
-        return min(2 * abs(seen.period_us * 1e-6 * self.rate_hz - 1) + max(seen.synchrony, 0), 1)
+    if shown:
+        # Speed leaves fewer pixels beating and shortens their periods, so the best views count.
+        track.best_coverage = max(coverage(track), track.best_coverage * (1 - weight(window_s, FADE_S)))
+        view = min(coverage(track) / min(track.best_coverage, GOOD_COVERAGE), 1.0)
+        track.rotor_hz += view**8 * (track.beats / track.beats_s - track.rotor_hz)
+    goal = track.chances[MACHINE] if shown else 0.0
+    track.confidence += weight(window_s, RISE_S if shown else FADE_S) * (goal - track.confidence)
+    track.drone = track.confidence > (1 / 3 if track.drone else 2 / 3)
 
 
-def is_beating(seen: Detection) -> bool:
-    """Whether one detection has enough periods to be a rotor. Leaves have next to none."""
-    return seen.periods >= 2 + seen.pixels / 20
+@compiled
+def _find_peak(track: Row, pairs: Rows, detections: Rows, kept: float) -> None:
+    """Find the period that, with its double and triple, most of the pixels' time was spent in."""
+    bins = track.beat_bins
+    for i in range(PERIOD_BINS):
+        bins[i] *= kept
+    for at in range(len(pairs)):
+        detection, share = detections[pairs[at].piece], pairs[at].share
+        if detection.period_us > SHORTEST_US and share > 0.01:
+            place = int(BINS_PER_OCTAVE * math.log2(detection.period_us / SHORTEST_US) + 0.5)
+            place = min(max(place, 1), PERIOD_BINS - THRICE - 1)
+            time_s = share * detection.steady_periods * detection.period_us * 1e-6
+            for i in range(place - 1, place + 2):  # each bin holds its neighbours' too
+                bins[i] += time_s
+    best, most = 0, 0.0
+    for i in range(PERIOD_BINS - THRICE):
+        time_s = bins[i] + min(bins[i + TWICE], 2 * bins[i]) + min(bins[i + THRICE], bins[i])
+        if time_s > most:
+            best, most = i, time_s
+    track.peak_us = SHORTEST_US * 2 ** (best / BINS_PER_OCTAVE)
+    track.steadiness = most / track.periods_s
+
+
+@compiled
+def _add_beats(track: Row, pairs: Rows, detections: Rows, kept: float) -> None:
+    beats, beats_s, phase = 0.0, 0.0, 0j
+    for at in range(len(pairs)):
+        detection = detections[pairs[at].piece]
+        if 0.7 * track.peak_us < detection.period_us < 1.4 * track.peak_us:
+            count = pairs[at].share * detection.steady_periods
+            beats, beats_s = beats + count, beats_s + count * detection.period_us * 1e-6
+            phase += count * complex(detection.phase_x, detection.phase_y)
+    track.beats, track.beats_s = kept * track.beats + beats, kept * track.beats_s + beats_s
+    # The squared length of the summed phase vectors is n by chance, and n^2 when all agree.
+    in_phase = (phase.real**2 + phase.imag**2) / beats - 1 if beats > 1 else 0.0
+    track.in_phase = kept * track.in_phase + in_phase
+    track.pairs = kept * track.pairs + max(beats - 1, 0)

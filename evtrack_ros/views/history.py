@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -41,6 +42,7 @@ class TrackHistory:
     rotor_sum_hz: float = 0.0
     speed_sum_px_s: float = 0.0
     top_speed_px_s: float = 0.0
+    kinds: Counter[str] = field(default_factory=Counter)  # windows as each
     path: list[PathPoint] = field(default_factory=list)
 
     @property
@@ -54,6 +56,7 @@ class TrackHistory:
         self.last_t_us = t_us
         self.windows += 1
         self.drone_windows += track.label == "drone"
+        self.kinds[track.kind] += 1
         self.primary_windows += track.primary
         self.coasting_windows += track.coasting
         if track.rotor_hz:

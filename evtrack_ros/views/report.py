@@ -139,6 +139,7 @@ def _track_row(track: TrackHistory) -> str:
         f"{track.rotor_sum_hz / track.rotor_windows:.0f}" if track.rotor_windows else "",
         track.first_t_us,
         track.last_t_us,
+        track.kinds.most_common(1)[0][0],
     )
     colour = bytes(track_colour(track.id)).hex()
     return f'<tr data-id="{track.id}" style="--colour:#{colour}" tabindex="0">{_cells(cells)}</tr>'

@@ -30,9 +30,14 @@ def track_colour(track_id: int) -> Colour:
     return TRACK_COLOURS[(track_id - 1) % len(TRACK_COLOURS)]
 
 
+def name_of(label: str, kind: str) -> str:
+    """Return the most that is known of what an object is."""
+    return label if label == "drone" else kind
+
+
 def caption(track: Track) -> str:
-    """Return what is written beside a track, such as `3 drone 410 Hz`."""
-    words = [str(track.id), track.label]
+    """Return what is written beside a track, such as `3 drone 410 Hz` or `4 bird`."""
+    words = [str(track.id), name_of(track.label, track.kind)]
     if track.coasting:
         words.append("coasting")
     elif track.rotor_hz:

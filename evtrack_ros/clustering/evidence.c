@@ -1,0 +1,215 @@
+#include "evidence.h"
+
+#define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
+#define DISTURBED_TILES 12   /* beyond twice the usual number with cells that surely stand out */
+#define SURE_CHANCE 1e-4f
+#define EACH_ROW 0x0101010101010101ull
+
+void evidence_init(Evidence *evidence, const Config *config, Arena *arena) {
+    size_t tiles = (size_t)tiles_along(config->width) * (size_t)tiles_along(config->height);
+    *evidence = (Evidence){.notable = arena_take(arena, 64 * tiles, sizeof(Notable)),
+                           .noise_detections_hz = config->noise_detections_hz};
+}
+
+static uint64_t first_columns(int count) { return EACH_ROW * ((1u << count) - 1); }
+
+static uint64_t sideways(uint64_t pixels, int by) {
+    return (pixels << by & ~first_columns(by)) | (pixels >> by & first_columns(8 - by));
+}
+
+/* The pixels of a cell that are within two of another one in the set. */
+static uint64_t neighbourhood(uint64_t pixels) {
+    uint64_t beside = sideways(pixels, 1) | sideways(pixels, 2), row = beside | pixels;
+    return beside | row << 8 | row << 16 | row >> 8 | row >> 16;
+}
+
+static int sum_of_columns(uint64_t pixels) {
+    return count_bits(pixels & EACH_ROW * 0xAA) + 2 * count_bits(pixels & EACH_ROW * 0xCC) +
+           4 * count_bits(pixels & EACH_ROW * 0xF0);
+}
+
+static int sum_of_rows(uint64_t pixels) {
+    return count_bits(pixels & 0xFF00FF00FF00FF00) + 2 * count_bits(pixels & 0xFFFF0000FFFF0000) +
+           4 * count_bits(pixels & 0xFFFFFFFF00000000);
+}
+
+static Box box_of(uint64_t pixels, int left, int top) {
+    uint64_t columns = pixels | pixels >> 32;
+    columns |= columns >> 16;
+    columns = (columns | columns >> 8) & 0xFF;
+    return (Box){left + lowest_bit(columns), top + lowest_bit(pixels) / 8,
+                 left + highest_bit(columns), top + highest_bit(pixels) / 8};
+}
+
+static Box box_in_cell(const Cells *cells, int index, uint64_t pixels) {
+    int left = index / 64 % cells->tile_columns * TILE_PX + index % 8 * CELL_PX;
+    int top = index / 64 / cells->tile_columns * TILE_PX + index / 8 % 8 * CELL_PX;
+    return box_of(pixels, left, top);
+}
+
+static uint64_t lately_lit(const Cells *cells, const Background *background, size_t index) {
+    return background->seen[0][index] | background->seen[1][index] | cells->all[index].lit;
+}
+
+static uint64_t lately_lit_at(const Cells *cells, const Background *background, int x, int y) {
+    bool inside = (unsigned)x < (unsigned)cells->tile_columns * TILE_PX &&
+                  (unsigned)y < (unsigned)cells->tile_rows * TILE_PX;
+    return inside ? lately_lit(cells, background, cell_index(cells->tile_columns, x, y)) : 0;
+}
+
+/* How many pixels fired lately in the 8x8 square around a box's middle, which spans four cells. */
+static int support_around(const Cells *cells, const Background *background, Box box) {
+    int left = (box.left + box.right) / 2 - CELL_PX / 2, right = left + CELL_PX;
+    int top = (box.top + box.bottom) / 2 - CELL_PX / 2, bottom = top + CELL_PX;
+    uint64_t from_right = first_columns(right % CELL_PX);
+    uint64_t from_below = (1ull << bottom % CELL_PX * 8) - 1;
+    uint64_t upper = (lately_lit_at(cells, background, left, top) & ~from_right) |
+                     (lately_lit_at(cells, background, right, top) & from_right);
+    uint64_t lower = (lately_lit_at(cells, background, left, bottom) & ~from_right) |
+                     (lately_lit_at(cells, background, right, bottom) & from_right);
+    return count_bits((upper & ~from_below) | (lower & from_below));
+}
+
+/* A cell's pixels without the strays beside an object, where there is one. */
+static uint64_t pixels_of(const Cells *cells, const Background *background, int index) {
+    uint64_t lit = cells->all[index].lit;
+    uint64_t accompanied = lit & neighbourhood(lately_lit(cells, background, (size_t)index));
+    return accompanied ? accompanied : lit;
+}
+
+/* The count that a Poisson process of this mean reaches with at most this chance, plus one: the
+ * pixel that is being asked about. */
+static int count_needed(float mean, float chance) {
+    float term = expf(-mean), tail = 1;
+    int count = 0;
+    for (; tail > chance && count < 64; term *= mean / (float)++count)
+        tail -= term;
+    return count + 1;
+}
+
+/* How many pixels around a cell must have fired for it to stand out, lately or in this window. */
+typedef struct {
+    int lately, now, in_cell;
+} Needed;
+
+static Needed needed_at(const Background *background, float hz, float chance) {
+    float usual = 64 * MIN(hz * background_recent_s(background), 1);
+    int lately = count_needed(usual, chance);
+    int now = count_needed(64 * MIN(hz * 1e-6f * (float)background->window_us, 1), SURE_CHANCE);
+    return (Needed){lately, now, MIN((lately + (int)usual) / 2, now + (int)usual / 2)};
+}
+
+/* Lists a tile's cells that stand out, lately or in this window alone. Returns the list's end. */
+static Notable *find_notable(const Cells *cells, const Background *background, int tile,
+                             Needed needed, Notable *next, int *spread) {
+    bool sure = false;
+    for (uint64_t rest = cells->touched[tile]; rest; rest &= rest - 1) {
+        int index = 64 * tile + lowest_bit(rest);
+        int in_cell = count_bits(lately_lit(cells, background, (size_t)index));
+        if (in_cell < needed.in_cell) continue; /* as most noise is */
+        uint64_t pixels = pixels_of(cells, background, index);
+        int count = count_bits(pixels), support = in_cell;
+        if (count < needed.now)
+            support = support_around(cells, background, box_in_cell(cells, index, pixels));
+        *next = (Notable){(uint32_t)index, (uint8_t)support, (uint8_t)count, 0};
+        next += (count >= needed.now) | (support >= needed.lately);
+        sure |= count > needed.now;
+    }
+    *spread += sure;
+    return next;
+}
+
+static int by_rank(const void *a, const void *b) {
+    const Notable *one = a, *other = b;
+    if (one->rank != other->rank) return one->rank - other->rank;
+    if (one->pixels != other->pixels) return other->pixels - one->pixels;
+    return one->cell < other->cell ? -1 : 1;
+}
+
+/* Puts each tile's strongest cell first, then its second, and so on, so that no part of the picture
+ * is left out when there is no room for all. */
+static void share_out(Notable *first, Notable *end) {
+    for (Notable *tile = first, *tile_end = first; tile < end; tile = tile_end) {
+        while (tile_end < end && tile_end->cell / 64 == tile->cell / 64)
+            tile_end++;
+        qsort(tile, (size_t)(tile_end - tile), sizeof *tile, by_rank);
+        for (Notable *it = tile; it < tile_end; it++)
+            it->rank = (uint8_t)(it - tile);
+    }
+    qsort(first, (size_t)(end - first), sizeof *first, by_rank);
+}
+
+static int group_cell(const Cells *cells, const Background *background, Groups *groups,
+                      Notable notable) {
+    int index = (int)notable.cell, count = notable.pixels, weight = count;
+    const Cell *cell = &cells->all[index];
+    uint64_t pixels = pixels_of(cells, background, index), field = (1 << SUM_BITS) - 1;
+    Box box = box_in_cell(cells, index, pixels);
+    int sum_x = sum_of_columns(pixels), sum_y = sum_of_rows(pixels);
+    /* Events give a truer centre than pixels, unless they hold strays or their sums overflowed. */
+    if (pixels == cell->lit && cell->events < field / CELL_PX) {
+        weight = (int)MIN(cell->events, (uint32_t)(FULL_EVENTS_PER_PX * count));
+        float share = (float)weight / (float)cell->events;
+        sum_x = (int)(share * (float)(cell->sums & field) + 0.5f);
+        sum_y = (int)(share * (float)(cell->sums >> SUM_BITS & field) + 0.5f);
+    }
+    sum_x += box.left / CELL_PX * CELL_PX * weight;
+    sum_y += box.top / CELL_PX * CELL_PX * weight;
+    double slot = MIN((double)(cell->sums >> 2 * SUM_BITS) / cell->events + 0.5, SLOTS);
+    Group sample = group_sample(weight, sum_x, sum_y, slot * cells->window_us / SLOTS, box);
+    sample.events = cell->events;
+    sample.flips = cell->flips;
+    sample.pixels = (uint32_t)count;
+    sample.support_hz = (float)(notable.support - 1) / background_recent_s(background);
+    sample.sum_background_hz = (float)count * background_hz(background, index, pixels);
+    sample.ambient_hz = ambient_hz(background, index / 64);
+    return groups_add(groups, &sample, sum_x / weight, sum_y / weight);
+}
+
+static void empty_cells(Cells *cells, Background *background) {
+    for (int tile = 0; tile < cells->tile_columns * cells->tile_rows; tile++) {
+        for (; cells->touched[tile]; cells->touched[tile] &= cells->touched[tile] - 1) {
+            int index = 64 * tile + lowest_bit(cells->touched[tile]);
+            Cell *cell = &cells->all[index];
+            uint64_t lately = (background->seen[0][index] |= cell->lit) | background->seen[1][index];
+            *cell = (Cell){.dark = cell->dark & lately, .group = cell->group};
+        }
+    }
+}
+
+HOT_LOOP void evidence_weigh(Evidence *evidence, Cells *cells, Background *background,
+                             Groups *groups, Window *window) {
+    int tiles = cells->tile_columns * cells->tile_rows, cells_lit = 0, spread = 0;
+    window->noise_hz = background->sensor_hz;
+    for (int tile = 0; tile < tiles; tile++)
+        cells_lit += count_bits(cells->touched[tile]);
+    if (!cells_lit) return;
+    background_open(background, cells_lit, window->selected);
+    window->noise_hz = background->sensor_hz;
+
+    float noise_events_hz = window->noise_hz * (float)background->width * (float)background->height;
+    float chance = MAX((float)evidence->noise_detections_hz / noise_events_hz, SURE_CHANCE);
+    Needed usually = needed_at(background, window->noise_hz, chance);
+    Notable *first = evidence->notable, *end = first;
+    for (int tile = 0; tile < tiles; tile++) {
+        if (!cells->touched[tile]) continue;
+        float hz = ambient_hz(background, tile);
+        Needed needed = hz > 1.5f * window->noise_hz ? needed_at(background, hz, chance) : usually;
+        end = find_notable(cells, background, tile, needed, end, &spread);
+    }
+    if (end - first > groups->capacity) share_out(first, end);
+    for (const Notable *it = first; it < end; it++) {
+        Cell *cell = &cells->all[it->cell];
+        int group = group_cell(cells, background, groups, *it);
+        cell->group = (uint16_t)(group + 1);
+        window->supported += cell->events;
+        window->overflowed += group == NO_GROUP ? cell->events : 0;
+    }
+    empty_cells(cells, background);
+    background_close(background);
+
+    float *usual = &evidence->usual_spread;
+    float weight = mean_weight(evidence->windows_seen++, 8 * background->windows_per_span);
+    *usual = MAX(*usual + weight * ((float)spread - *usual), 1e-3f);
+    window->disturbed = background->surged || (float)spread > 2 * *usual + DISTURBED_TILES;
+}

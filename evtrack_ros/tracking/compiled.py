@@ -1,0 +1,33 @@
+"""How the tracker's per-track code is compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile with Numba when first called."""
+    return cast(F, njit(error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+@compiled
+def weight(elapsed_s: float, memory_s: float) -> float:
+    """The weight of a new value in a running mean."""
+    return elapsed_s / (memory_s + elapsed_s)
+
+
+@compiled
+def dot(a: complex, b: complex) -> float:
+    """The scalar product of two points x + iy."""
+    return a.real * b.real + a.imag * b.imag
+
+
+@compiled
+def norm(a: complex) -> float:
+    """The length of a point. `abs` guards against overflow, which takes five times as long."""
+    return float(dot(a, a) ** 0.5)

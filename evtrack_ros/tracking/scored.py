@@ -1,0 +1,81 @@
+"""The Python face of the compiled tracker: its table, its settings and its model."""
+
+from __future__ import annotations
+
+import math
+from typing import get_args
+
+import numpy as np
+
+from evtrack_ros.detections import DETECTION, DetectionFrame
+from evtrack_ros.errors import EvtrackError
+from evtrack_ros.settings.tracking import TrackingSettings
+from evtrack_ros.tracking import step
+from evtrack_ros.tracking.model import Model, read_model
+from evtrack_ros.tracking.rows import FEATURES, REPORT, SETTINGS, STEP, TRACK, Floats, Rows
+from evtrack_ros.tracks import Kind, Track
+
+KINDS = get_args(Kind)
+
+
+class ScoredTracker:
+    """Follows spots of events, scenery too, and reports those that the model takes for objects."""
+
+    def __init__(self, settings: TrackingSettings, model: Model | None = None) -> None:
+        self.refused = 0
+        self._model = model or read_model(settings.model)
+        self._step, self._table = np.zeros(1, STEP), np.zeros(1, TRACK)
+        self.configure(settings)
+
+    def configure(self, settings: TrackingSettings) -> None:
+        """Use other settings from the next window on."""
+        chance, self._settings = settings.report_chance, settings
+        odds = math.log(chance / (1 - chance)) if chance else -math.inf
+        for name in SETTINGS:
+            self._step[name] = odds if name == "report_odds" else getattr(settings, name)
+        if len(self._table) <= settings.max_tracks:
+            table = np.zeros(settings.max_tracks + 1, TRACK)
+            table[: len(self._table)] = self._table
+            self._table, self._reports = table, np.zeros(settings.max_tracks, REPORT)
+
+    def forget(self) -> None:
+        """End all tracks."""
+        self._step["tracks"] = self._step["running_s"] = 0
+
+    def step(self, frame: DetectionFrame, elapsed_us: int) -> tuple[list[Track], list[float]]:
+        """Take a window, and return the tracks to report and their events per second."""
+        if frame.detections.dtype != DETECTION or frame.detections.ndim != 1:
+            raise EvtrackError("a frame holds a flat array of DETECTION")
+        if elapsed_us > self._settings.memory_us + frame.window_us:
+            self.forget()
+        count, self.refused = step.advance(
+            self._step,
+            self._table,
+            frame.detections,
+            *self._model,
+            self._reports,
+            frame.t_us,
+            elapsed_us,
+            frame.window_us,
+            frame.width,
+            frame.height,
+            frame.noise_hz,
+        )
+        tracks, strengths = [], []
+        for row in sorted(self._reports[:count].tolist()):
+            *place, rotor_hz, confidence, strength, pp, pv, vv, drone, kind, unmeasured_us, events = row
+            tracks.append(
+                Track(
+                    *place, "drone" if drone else "unknown", False, rotor_hz if drone else None,
+                    confidence, unmeasured_us > 0, unmeasured_us, events, pp, pv, vv, None, KINDS[kind],
+                )
+            )  # fmt: skip
+            strengths.append(strength)
+        return tracks, strengths
+
+    def followed(self) -> tuple[Rows, Floats]:
+        """Return all that is followed, reported or not, and the features of each."""
+        tracks = self._table[: self._step["tracks"][0]]
+        features = np.empty((len(tracks), len(FEATURES)))
+        step.describe_all(self._step, self._table, features)
+        return tracks, features

@@ -1,0 +1,1 @@
+"""Fits the tracker's model to sources with truth."""

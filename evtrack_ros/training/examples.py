@@ -1,0 +1,90 @@
+"""Runs the tracker over a source, and labels what it follows by the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from evtrack_ros.detections import DetectionFrame
+from evtrack_ros.settings.tracking import TrackingSettings
+from evtrack_ros.simulation.truth import TICK_US
+from evtrack_ros.tracking.model import Model
+from evtrack_ros.tracking.rows import CLASSES, FEATURES, MACHINE, SCENERY, Floats, Indexes, Rows
+from evtrack_ros.tracking.scored import ScoredTracker
+
+MATCH_PX, MATCH_SIZES = 5.0, 0.6  # a track is on an object within the larger of these
+MOST_PER_CLASS = 600  # examples from one source, so that no swarm or forest outvotes the rest
+
+_NO_EXAMPLE = -1
+_CLASS_OF = {name: index for index, name in enumerate(CLASSES)} | {"ignore": _NO_EXAMPLE}
+# The features do not depend on the model, so any will do while they are gathered.
+_BLANK = Model(np.zeros((len(FEATURES) + 1, 1)), np.zeros((2, len(CLASSES))))
+
+
+class Examples(NamedTuple):
+    """Tracks at single instants."""
+
+    features: Floats
+    classes: Indexes  # into CLASSES
+
+
+def examples_of(
+    frames: Iterable[DetectionFrame], truth: NDArray[np.void], settings: TrackingSettings
+) -> Examples:
+    """Take each confirmed track at the truth's instants, and every 50 ms where it lists nothing."""
+    truth = np.sort(truth, order=["t_us", "id"])
+    times_us = np.ascontiguousarray(truth["t_us"])
+    tracker, previous, taken_us = ScoredTracker(settings, _BLANK), None, 0
+    parts = [Examples(np.empty((0, len(FEATURES))), np.empty(0, np.int64))]
+    for frame in (frame for frame in frames if frame.window_us):
+        if previous is None or frame.epoch != previous.epoch:
+            tracker.forget()
+            previous, taken_us = frame._replace(t_us=frame.t_us - frame.window_us), frame.t_us
+        tracker.step(frame, frame.t_us - previous.t_us)
+        first, end, ahead = times_us.searchsorted(
+            [previous.t_us, frame.t_us, frame.t_us + TICK_US], "right"
+        )
+        previous = frame
+        if first < end:
+            first = times_us.searchsorted(times_us[end - 1])
+        elif end < ahead or frame.t_us - taken_us < TICK_US:
+            continue
+        taken_us, (tracks, features) = frame.t_us, tracker.followed()
+        judged = tracks["confirmed"] & ~tracks["lost"]
+        classes = _classes(tracks[judged], truth[first:end], frame.t_us)
+        taken = (tracks["measured_us"][judged] == frame.t_us) & (classes != _NO_EXAMPLE)
+        parts.append(Examples(features[judged][taken], classes[taken]))
+    return _thinned(joined(parts))
+
+
+def joined(parts: Iterable[Examples]) -> Examples:
+    """Put sets of examples together."""
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _classes(tracks: Rows, objects: NDArray[np.void], t_us: int) -> Indexes:
+    """Each object has one track. Any other, such as one on its wake, is scenery."""
+    ago_s = (t_us - objects["t_us"][:, None]) * 1e-6
+    places = objects["x"] + 1j * objects["y"]
+    miss_px = np.abs(tracks["position"] - tracks["velocity"] * ago_s - places[:, None])
+    misses = miss_px / np.maximum(MATCH_PX, MATCH_SIZES * objects["size"])[:, None]
+    rows, columns = linear_sum_assignment(np.minimum(misses, 1))
+    classes = np.full(len(tracks), SCENERY)
+    for row, column in zip(rows, columns, strict=True):
+        if misses[row, column] < 1:
+            name = objects["class"][row]
+            classes[column] = _CLASS_OF.get(name, MACHINE)
+    return classes
+
+
+def _thinned(examples: Examples) -> Examples:
+    kept = []
+    for kind in range(len(CLASSES)):
+        rows = np.flatnonzero(examples.classes == kind)
+        most = min(len(rows), MOST_PER_CLASS * (5 if kind == SCENERY else 1))
+        kept.append(rows[np.arange(most) * len(rows) // max(most, 1)])
+    return Examples(*(column[np.concatenate(kept)] for column in examples))

@@ -1,0 +1,70 @@
+"""Minimises the cross-entropy by Adam (Kingma and Ba, 2015), with NumPy alone."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import softmax
+
+from evtrack_ros.tracking.model import Model
+from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats
+from evtrack_ros.training.examples import Examples
+
+HIDDEN_UNITS = 32
+STEPS, BATCH, LEARNING_RATE = 40_000, 512, 0.01
+PULL = 1e-5  # of each weight towards where it started
+JITTER = 0.02  # added to the features, so that no verdict hangs on a narrow range of one
+MIDDLE = 0.5  # of a feature's range
+
+
+def fit(examples: Examples, seed: int, start: Model | None = None) -> Model:
+    """Fit a new model, or adapt one, which then keeps what the examples do not speak against."""
+    rng = np.random.default_rng(seed)
+    if start is None:
+        shapes = (len(FEATURES) + 1, HIDDEN_UNITS), (HIDDEN_UNITS + 1, len(CLASSES))
+        layers = [rng.normal(0, 0.3, shape) for shape in shapes]
+        anchors, pull = [np.zeros(shape) for shape in shapes], PULL
+    else:
+        anchors, pull = list(_recentred(start, MIDDLE)), 30 * PULL
+        layers = [layer.copy() for layer in anchors]
+    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+    for step in range(STEPS):
+        rows = rng.integers(len(examples.classes), size=BATCH)
+        features = examples.features[rows] - MIDDLE + JITTER * rng.standard_normal((BATCH, len(FEATURES)))
+        gradients = _gradients(Model(*layers), features, examples.classes[rows])
+        rate = LEARNING_RATE * min((step + 1) / 200, 1 - step / STEPS)
+        for layer, anchor, mean, square, gradient in zip(
+            layers, anchors, means, squares, gradients, strict=True
+        ):
+            gradient += pull * (layer - anchor)
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            layer -= rate * mean / (np.sqrt(square) + 1e-8)
+    return _recentred(Model(*layers), -MIDDLE)
+
+
+def chances(model: Model, features: Floats) -> Floats:
+    """Return each example's chances of being each class."""
+    return _forward(model, features)[1]
+
+
+def _forward(model: Model, features: Floats) -> tuple[Floats, Floats]:
+    units = np.maximum(features @ model.hidden[:-1] + model.hidden[-1], 0)
+    return units, softmax(units @ model.output[:-1] + model.output[-1], axis=1)
+
+
+def _gradients(model: Model, features: Floats, classes: np.ndarray) -> tuple[Floats, Floats]:
+    units, errors = _forward(model, features)
+    errors[np.arange(len(classes)), classes] -= 1
+    errors /= len(classes)
+    blame = errors @ model.output[:-1].T * (units > 0)
+    return (
+        np.vstack([features.T @ blame, blame.sum(axis=0)]),
+        np.vstack([units.T @ errors, errors.sum(axis=0)]),
+    )
+
+
+def _recentred(model: Model, by: float) -> Model:
+    """The same model, for features from which `by` has been subtracted."""
+    hidden = model.hidden.copy()
+    hidden[-1] += by * hidden[:-1].sum(axis=0)
+    return Model(hidden, model.output)
