@@ -42,6 +42,17 @@ endfunction()
 add_native_library(clustering core)
 add_native_library(sources decoders)
 
+# The tracker, which Numba compiles into an extension module.
+file(GLOB tracker_sources CONFIGURE_DEPENDS ${PROJECT_NAME}/tracking/*.py)
+set(tracker_dir "${PROJECT_BINARY_DIR}/tracker")
+add_custom_command(OUTPUT tracker.done DEPENDS ${tracker_sources} ${PROJECT_NAME}/detections.py
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${tracker_dir}"
+  COMMAND "${Python3_EXECUTABLE}" -B -m ${PROJECT_NAME}.tracking.build "${tracker_dir}"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${PROJECT_BINARY_DIR}/tracker.done"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+add_custom_target(tracker ALL DEPENDS tracker.done)
+install(DIRECTORY "${tracker_dir}/" DESTINATION "${python_dir}/${PROJECT_NAME}/tracking")
+
 # An executable for `ros2 run` that calls main() of one of our modules.
 function(add_python_executable name module)
   configure_file(scripts/executable.in executables/${name} @ONLY)

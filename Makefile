@@ -9,7 +9,7 @@ override SOURCE := $(or $(value SOURCE),sim)
 export SOURCE
 export ROS_AUTOMATIC_DISCOVERY_RANGE ?= LOCALHOST
 
-.PHONY: help demo test lint bench soak lock clean
+.PHONY: help demo test lint bench soak model lock clean
 
 help:  ## list the targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile
@@ -32,6 +32,9 @@ bench:  ## time every interface beside the peers; ARGS name areas
 
 soak:  ## 24 hours of sensor time at full speed, then 15 minutes through DDS
 	@$(RUN) --extra test python -m benchmarks.soak $(ARGS)
+
+model:  ## fit the shipped model again, to the simulator and the videos in EVTRACK_TEST_DATA
+	@$(RUN) python -m evtrack_ros.training.shipped "$${EVTRACK_TEST_DATA:-../shared}/videos" $(ARGS)
 
 lock:  ## bring requirements/lock.txt in step with pyproject.toml; needs uv
 	uv pip compile --quiet --universal --python-version 3.10 --no-annotate --extra dev \

@@ -1,11 +1,15 @@
-"""Builds the two C libraries; pyproject.toml describes the rest."""
+"""Builds the two C libraries and the compiled tracker; pyproject.toml describes the rest."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 # Contraction is off so that x86 and Arm round alike and give identical detections.
 FLAGS = ["-std=c11", "-O3", "-ffp-contract=off", "-fno-math-errno"]
+TRACKER = Extension("evtrack_ros.tracking.libstep", sources=[])
 
 
 def library(folder: str, name: str) -> Extension:
@@ -21,4 +25,19 @@ def library(folder: str, name: str) -> Extension:
     )
 
 
-setup(ext_modules=[library("clustering", "libcore"), library("sources", "libdecoders")])
+class Build(build_ext):
+    """Leaves the tracker to Numba."""
+
+    def build_extension(self, ext: Extension) -> None:
+        if ext.name != TRACKER.name:
+            super().build_extension(ext)
+            return
+        folder = Path(self.get_ext_fullpath(ext.name)).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run([sys.executable, "-m", "evtrack_ros.tracking.build", folder], check=True)
+
+
+setup(
+    ext_modules=[library("clustering", "libcore"), library("sources", "libdecoders"), TRACKER],
+    cmdclass={"build_ext": Build},
+)

@@ -16,6 +16,7 @@ COMMANDS = {
     "convert": "turn a source into a bag that `ros2 bag play` plays",
     "simulate": "write a simulated scene and its truth",
     "evaluate": "score a tracks table against truth",
+    "train": "fit the model that tells objects from scenery to sources with truth",
     "calibrate": "find the poses of two cameras from one flight",
 }
 INTERRUPTED = 130

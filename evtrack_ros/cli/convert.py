@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    """Write the source's events as a bag of EventBatch messages, or bring an older run up to date."""
+    """Write the source's events as a bag, or bring an older run up to date."""
     settings, path, topic = (
         settings_from(args),
         args.bag or args.output,

@@ -55,7 +55,9 @@ def run(args: argparse.Namespace) -> None:
     """Track the source to its end, or until Ctrl-C."""
     settings, summary = settings_from(args), _Summary()
     outputs = [path for path in (args.output, args.report, args.video) if path]
-    _refuse_overwriting([args.source, args.params, settings.camera.calibration, settings.tracking.model], outputs)
+    _refuse_overwriting(
+        [args.source, args.params, settings.camera.calibration, settings.tracking.model], outputs
+    )
     with ExitStack() as stack:
         source = stack.enter_context(open_source(settings.source, calibrated_size(settings.camera)))
         interrupts = stack.enter_context(_stopping_on_signals(source))

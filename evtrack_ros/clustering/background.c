@@ -3,6 +3,7 @@
 #define SPAN_US 100000
 #define MEMORY_SPANS 16 /* the counts are halved this often */
 #define PRIOR_COUNT 3   /* a level is believed once it rests on this many firings */
+#define SURGE 3.0f      /* times the usual; the usual then follows as if by no more */
 #define QUIETEST_HZ 1e-3f
 
 void background_init(Background *background, const Config *config, Arena *arena) {
@@ -30,10 +31,11 @@ void background_open(Background *background, int cells_lit, uint32_t events) {
     float cell_s = 64e-6f * (float)background->window_us, share = (float)cells_lit / cells;
     /* Objects light few cells, however bright they are. Only noise or a flash lights most. */
     float per_cell = share < 0.9f ? poisson_mean(share) : MIN((float)events / cells, 64);
-    float now_hz = MAX(per_cell / cell_s, QUIETEST_HZ), usual_hz = background->sensor_hz;
-    background->surged = background->windows_seen && share > 0.15f && now_hz > 3 * usual_hz;
+    float now_hz = MAX(per_cell / cell_s, QUIETEST_HZ), *usual_hz = &background->usual_hz;
+    background->surged = background->windows_seen && share > 0.15f && now_hz > SURGE * *usual_hz;
     float weight = mean_weight(background->windows_seen++, background->windows_per_span);
-    background->sensor_hz = background->surged ? now_hz : usual_hz + weight * (now_hz - usual_hz);
+    *usual_hz += weight * ((background->surged ? SURGE * *usual_hz : now_hz) - *usual_hz);
+    background->sensor_hz = background->surged ? now_hz : *usual_hz;
 }
 
 /* A cell counts for little more than the tile's usual, so that an object does not raise it. */

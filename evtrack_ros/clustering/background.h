@@ -11,7 +11,8 @@ typedef struct {
     uint64_t *seen[2]; /* for each cell, the pixels that fired in this span, and in the last */
     uint8_t *spans;    /* for each pixel, in how many earlier spans it fired */
     float *tile_hz;    /* for each tile, the rate of its ordinary pixels */
-    float sensor_hz;   /* the same for the whole sensor, up to this window */
+    float usual_hz;    /* the same for the whole sensor, over about a span */
+    float sensor_hz;   /* and in this window */
     float spans_counted;
     int width, height, window_us, windows_per_span, windows_in_span;
     int64_t windows_seen, spans_seen;

@@ -166,12 +166,14 @@ static int group_cell(const Cells *cells, const Background *background, Groups *
     return groups_add(groups, &sample, sum_x / weight, sum_y / weight);
 }
 
+/* A flash supports nothing that comes after it. */
 static void empty_cells(Cells *cells, Background *background) {
+    uint64_t kept = background->surged ? 0 : UINT64_MAX;
     for (int tile = 0; tile < cells->tile_columns * cells->tile_rows; tile++) {
         for (; cells->touched[tile]; cells->touched[tile] &= cells->touched[tile] - 1) {
             int index = 64 * tile + lowest_bit(cells->touched[tile]);
             Cell *cell = &cells->all[index];
-            uint64_t lately = (background->seen[0][index] |= cell->lit) | background->seen[1][index];
+            uint64_t lately = (background->seen[0][index] |= cell->lit & kept) | background->seen[1][index];
             *cell = (Cell){.dark = cell->dark & lately, .group = cell->group};
         }
     }

@@ -116,7 +116,7 @@ void rotors_close(Rotors *rotors, const Cells *cells, int64_t end_us, Detection 
         Period *first = rotors->periods, *end = take_samples(rotors, cells, count);
         refine_rates(beats, count, first, end, 0, 1); /* all, as there is no rate yet */
         refine_rates(beats, count, first, end, 0, 1.05f);
-        refine_rates(beats, count, first, end, 1 / STEADY_FACTOR, STEADY_FACTOR);
+        refine_rates(beats, count, first, end, 1 / STEADY_FACTOR, 1.15f * STEADY_FACTOR);
         add_phases(beats, first, end, (uint32_t)end_us);
         for (int group = 1; group <= count; group++)
             if (beats[group].steady)

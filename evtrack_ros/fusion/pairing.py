@@ -11,9 +11,9 @@ from itertools import combinations, groupby
 
 import numpy as np
 
+from evtrack_ros.fusion.life import Life
 from evtrack_ros.fusion.sighting import Sighting, SightingKey, cross, meet
 from evtrack_ros.tracking.hungarian import assign
-from evtrack_ros.fusion.life import Life
 
 GATE = 10.0  # chi-squared
 MARGIN = 8.0  # by which the best pairing without a pair must be worse

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from evtrack_ros.fusion.life import Life
 from evtrack_ros.fusion.motion import Motion
 from evtrack_ros.fusion.pairing import Pairing
 from evtrack_ros.fusion.sighting import Meeting, Sighting, SightingKey, meet, rotor_cost
@@ -13,7 +14,6 @@ from evtrack_ros.fusion.tracks import Track3D
 from evtrack_ros.geometry.rig import Rig
 from evtrack_ros.settings.fusion import FusionSettings
 from evtrack_ros.tracking.hungarian import assign
-from evtrack_ros.fusion.life import Life
 from evtrack_ros.tracking.primary import Contender, PrimaryChooser
 
 CORRELATION_S = 0.1  # a camera's errors are alike for this long, so it has news only this often

@@ -103,7 +103,8 @@ class DemoNode(StageNode):
 def _described(track: Track) -> str:
     rotors = f", rotors {track.rotor_hz:.0f} Hz" if track.rotor_hz else ""
     return (
-        f"track {track.id:<3} {name_of(track.label, track.kind):<7} at ({track.x:6.1f}, {track.y:5.1f}) px, "
+        f"track {track.id:<3} {name_of(track.label, track.kind):<7} "
+        f"at ({track.x:6.1f}, {track.y:5.1f}) px, "
         f"{math.hypot(track.vx, track.vy):4.0f} px/s{rotors}{', primary' * track.primary}"
     )
 

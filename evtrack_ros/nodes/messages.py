@@ -32,7 +32,16 @@ DETECTIONS = PackedCodec(msg.DetectionArray, DETECTION)
 
 # The fields that have one name and one meaning in the stages' data and in the messages.
 BATCH_FIELDS = ("start_us", "end_us", "epoch", "width", "height", "last")
-WINDOW_FIELDS = ("t_us", "window_us", "epoch", "width", "height", "disturbed", "last", "events_overflowed")
+WINDOW_FIELDS = (
+    "t_us",
+    "window_us",
+    "epoch",
+    "width",
+    "height",
+    "disturbed",
+    "last",
+    "events_overflowed",
+)
 TRACK_REALS = ("x", "y", "vx", "vy", "width", "height", "confidence")
 TRACK_OTHERS = ("id", "label", "kind", "primary", "coasting", "unmeasured_us", "events")
 COUNT_FIELDS = tuple(f"events_{stage}" for stage in StageCounts._fields)
@@ -196,10 +205,16 @@ def _check_detections(frame: DetectionFrame) -> None:
     reals = words[:, [DETECTION[name].kind == "f" for name in Detection._fields]]
     if not (np.isfinite(reals).all() and math.isfinite(frame.noise_hz)):
         raise EvtrackError("a detection holds a number that is not finite")
-    x, y, width, height, events = (frame.detections[it] for it in ("x", "y", "width", "height", "events"))
+    x, y, width, height, events = (
+        frame.detections[it] for it in ("x", "y", "width", "height", "events")
+    )
     if not ((x >= 0) & (x <= frame.width) & (y >= 0) & (y <= frame.height)).all():
         raise EvtrackError("a detection lies outside the sensor")
-    if not ((events > 0) & (np.minimum(width, height) >= 0) & (np.maximum(width, height) <= MAX_SENSOR_PX)).all():
+    if not (
+        (events > 0)
+        & (np.minimum(width, height) >= 0)
+        & (np.maximum(width, height) <= MAX_SENSOR_PX)
+    ).all():
         raise EvtrackError("a detection has no events, or a size that no sensor has")
 
 

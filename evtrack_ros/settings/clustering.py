@@ -75,7 +75,7 @@ class ClusteringSettings(Group):
     )
     max_groups: int = setting(
         4096,
-        "Groups in one window. Beyond it the weakest of the busiest places are left out, and counted.",
+        "Groups in one window. Beyond it the busiest places lose their weakest, which is counted.",
         low=1,
         high=32_768,
     )

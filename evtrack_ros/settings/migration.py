@@ -21,10 +21,9 @@ REMOVED: dict[str, tuple[tuple[Any, ...], str]] = {
 }
 # A full file lists every setting. These values were the profiles', and stand for today's.
 _RETUNED: dict[str, dict[Any, Any]] = {
-    "group_radius_px": {10: 10},
     "max_groups": {2048: 4096},
     "max_tracks": {512: 1024},
-    "agility_px_s2": {60: 60, 8_000_000: 200_000},
+    "agility_px_s2": {8_000_000: 200_000},
 }
 
 
@@ -40,5 +39,7 @@ def migrated(stored: Mapping[str, Any]) -> dict[str, Any]:
         values.setdefault("report_chance", 0.0)
     if "motion_model" in stored and "use_extents" in stored and values["tracker"] == "score":
         for name in _RETUNED.keys() & values.keys():
-            values[name] = next((new for old, new in _RETUNED[name].items() if old == values[name]), values[name])
+            values[name] = next(
+                (new for old, new in _RETUNED[name].items() if old == values[name]), values[name]
+            )
     return values

@@ -15,9 +15,9 @@ Values come from the profile, then a settings file, then single overrides.
 
 | | profile | file | one setting |
 |---|---|---|---|
-| `evtrack` | `--profile fast` | `--params site.yaml` | `--set gate_px=60` |
-| `ros2 launch` | `profile:=fast` | `params_file:=site.yaml` | `gate_px:=60` |
-| Python | `profile="fast"` | `params="site.yaml"` | `gate_px=60` |
+| `evtrack` | `--profile fast` | `--params site.yaml` | `--set coast_us=500000` |
+| `ros2 launch` | `profile:=fast` | `params_file:=site.yaml` | `coast_us:=500000` |
+| Python | `profile="fast"` | `params="site.yaml"` | `coast_us=500000` |
 
 A file holds plain lines, or is a ROS parameter file. A wrong name or value is refused.
 

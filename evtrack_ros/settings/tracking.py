@@ -27,14 +27,14 @@ class TrackingSettings(Group):
         live=True,
     )
     report_chance: float = setting(
-        0.85,
+        0.7,
         "score: a track is reported once it is this likely to be no scenery. 0: every track.",
         low=0,
         high=0.999_999,
         live=True,
     )
     agility_px_s2: float = setting(
-        90.0,
+        60.0,
         "score: a calm target's acceleration. Higher follows sooner and shakes more.",
         unit="px/s^2",
         low=0.1,
@@ -73,7 +73,7 @@ class TrackingSettings(Group):
     )
     primary_hold_us: int = setting(
         1_000_000,
-        "How long a rival must be clearly stronger to become primary. "
+        "How long a rival must be twice as strong to become primary; half that if four times. "
         "0: the strongest of each window.",
         unit="us",
         low=0,

@@ -43,7 +43,7 @@ class Footage:
         for frame, picture in enumerate(pictures):
             after = picture.ravel() / thresholds
             fired = np.flatnonzero(np.abs(after - level) >= 1)
-            steps = (after[fired] - level[fired]).astype(int)
+            steps: NDArray[np.int64] = (after[fired] - level[fired]).astype(np.int64)
             pixel, sign = np.repeat(fired, abs(steps)), np.repeat(np.sign(steps), abs(steps))
             crossed = level[pixel] + sign * (np.arange(len(pixel)) - pixel.searchsorted(pixel) + 1)
             share = np.clip((crossed - before[pixel]) / (after[pixel] - before[pixel] + 1e-9), 0, 1)

@@ -71,7 +71,11 @@ class Scene:
         return np.sort(np.concatenate([np.empty(0, TRUTH), *rows]), order=["t_us", "id"])
 
     def _blots(self, t_s: Floats) -> Floats:
-        present = [it for it in self.actors if it.span_s[0] < t_s[-1] - 1e-9 and t_s[0] + 1e-9 < it.span_s[1]]
+        present = [
+            it
+            for it in self.actors
+            if it.span_s[0] < t_s[-1] - 1e-9 and t_s[0] + 1e-9 < it.span_s[1]
+        ]
         nothing = np.empty((0, len(t_s), PULSE + 1))
         blots = np.concatenate([nothing, *(actor.blots(t_s) for actor in present)])
         blots[:, :, [X, Y]] += self.shake(t_s).T

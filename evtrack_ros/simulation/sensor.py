@@ -108,7 +108,8 @@ class Readout:
             along = int(rng.integers(2))
             places = np.tile(rng.integers(size), (size[along], 1))
             places[:, along] = np.arange(size[along])
-            yield _packed(*places.T, rng.random(len(places)) < 0.5) | rng.integers(span_us) << 32
+            x, y = places.T
+            yield _packed(x, y, rng.random(len(x)) < 0.5) | rng.integers(span_us) << 32
 
     def _random_pixels(self, count: int) -> NDArray[np.int64]:
         x, y, on = (

@@ -62,7 +62,9 @@ def carry_over(path: Path, output: Path) -> int:
         copies = {}
         for it in reader.connections:
             known = it.id in outdated or not (it.msgdef.data and it.digest)
-            definition = {"typestore": new} if known else {"msgdef": it.msgdef.data, "rihs01": it.digest}
+            definition = (
+                {"typestore": new} if known else {"msgdef": it.msgdef.data, "rihs01": it.digest}
+            )
             copies[it.id] = writer.add_connection(
                 it.topic, it.msgtype, offered_qos_profiles=it.ext.offered_qos_profiles, **definition
             )
@@ -92,7 +94,7 @@ def _typestore(*, with_added: bool) -> Any:
 
 
 def _is_old(reader: Any, connection: Any, old: Any) -> bool:
-    """Whether its first message is one of version 1, byte for byte. Humble stores no type hashes."""
+    """Whether its type is that of version 1. Humble stores no hash, so a message is tried."""
     if connection.msgtype not in _TYPES:
         return False
     if connection.digest:

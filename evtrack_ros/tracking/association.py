@@ -10,39 +10,41 @@ import math
 
 import numpy as np
 
+from evtrack_ros.tracking import score
 from evtrack_ros.tracking.assignment import best_matches
 from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.constants import FEW_PIXELS, GAP_PX, GATE_SIGMAS, LUMPINESS, MAX_EVIDENCE
 from evtrack_ros.tracking.grid import Grid, count_around, find_around
 from evtrack_ros.tracking.rows import PAIR, PIECE, Indexes, Row, Rows
 
-GATE_SIGMAS = 4.5
-LUMPINESS = 6.0  # an object's parts may be this much denser than its Gaussian spot
-DEFERENCE = 5.0
-NEAR_PX = 14.0  # beyond an object's rim: its immediate surroundings
-MAX_PIXEL_RATIO = 4.0  # the log-likelihood ratio that one pixel can give: noise is not quite Poisson
-QUIETEST_HZ = 1e-3
+QUIETEST_HZ = 1e-3  # as in the core
+FULL_EVENTS_PER_PX = 5  # as in the core
+LEAST_SHARE = 0.01  # a smaller one changes nothing
 
 
 @compiled
 def pieces_of(detections: Rows, noise_hz: float) -> Rows:
     """Work out what every pair needs of its detection."""
     pieces = np.empty(len(detections), PIECE)
+    noise_hz = max(noise_hz, QUIETEST_HZ)
     for j in range(len(detections)):
         seen, piece = detections[j], pieces[j]
         piece.position, piece.age_s = complex(seen.x, seen.y), seen.age_us * 1e-6
         piece.pixels = max(seen.pixels, 1)
         per_range = 1 / 12 + 1 / (3 * piece.pixels)  # the variance of n even points, by their range
         piece.xx, piece.yy = per_range * (seen.width - 1) ** 2, per_range * (seen.height - 1) ** 2
-        piece.ambient_hz = max(noise_hz * (1 + seen.crowd), QUIETEST_HZ)
+        piece.ambient_hz = noise_hz * (1 + max(seen.crowd, 0))
         piece.background_hz = max(seen.background_hz, piece.ambient_hz)
-        piece.notable = seen.pixels > 2 or seen.support_hz > 20 + 2 * 64 * noise_hz
+        piece.notable = (
+            seen.pixels >= FEW_PIXELS or 2 * score.of_support(seen, noise_hz) > MAX_EVIDENCE
+        )
         piece.claimed_hz = piece.sought_hz = piece.dwell = 0
     return pieces
 
 
 @compiled
 def spot(track: Row, piece: Row, offset: complex, pp: float) -> tuple[float, float]:
-    """Return the peak density of a track's spot over a piece, and the squared distance in sigmas."""
+    """Return the peak density of a spot over a piece, and the squared distance in sigmas."""
     xx, yy, x, y = track.xx + piece.xx + pp, track.yy + piece.yy + pp, offset.real, offset.imag
     k = 1 / (xx * yy - track.xy**2)
     return math.sqrt(k) / (2 * math.pi), k * (yy * x * x - 2 * track.xy * x * y + xx * y * y)
@@ -52,19 +54,19 @@ def spot(track: Row, piece: Row, offset: complex, pp: float) -> tuple[float, flo
 def _reach(track: Row, window_s: float) -> tuple[float, float]:
     flown = track.velocity * window_s
     return (
-        max(GATE_SIGMAS * math.sqrt(track.xx + track.pp), NEAR_PX) + abs(flown.real),
-        max(GATE_SIGMAS * math.sqrt(track.yy + track.pp), NEAR_PX) + abs(flown.imag),
+        max(GATE_SIGMAS * math.sqrt(track.xx + track.pp), 2 * GAP_PX) + abs(flown.real),
+        max(GATE_SIGMAS * math.sqrt(track.yy + track.pp), 2 * GAP_PX) + abs(flown.imag),
     )
 
 
 @compiled
 def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows, Indexes]:
     """Pair each track with the pieces near it. Returns the pairs, and where each track's begin."""
-    most = 0
+    most, everything = 0, np.arange(len(pieces) + 1)
     for i in range(len(tracks)):
         if not tracks[i].lost:
             x_px, y_px = _reach(tracks[i], window_s)
-            most += count_around(grid, tracks[i].position, x_px, y_px)
+            most += count_around(grid, everything, tracks[i].position, x_px, y_px)
     pairs, firsts = np.empty(most, PAIR), np.zeros(len(tracks) + 1, np.int64)
     near, count = np.empty(len(pieces), np.int64), 0
     for i in range(len(tracks)):
@@ -79,7 +81,7 @@ def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows,
             peak, squared = spot(track, piece, offset, track.pp)
             pair.track, pair.piece, pair.offset = i, near[at], offset
             pair.hz = track.pixels_per_s * peak * math.exp(-squared / 2)
-            piece.claimed_hz += track.belief * pair.hz
+            piece.claimed_hz += track.independence * pair.hz
             piece.sought_hz += pair.hz
             if squared < (GATE_SIGMAS / 2) ** 2:
                 piece.dwell = max(piece.dwell, track.dwell)
@@ -88,12 +90,6 @@ def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows,
         piece = pieces[j]
         piece.background_hz += piece.dwell * (piece.ambient_hz - piece.background_hz)
     return pairs[:count], firsts
-
-
-@compiled
-def pixel_ratio(hz: float, rival_hz: float) -> float:
-    """The log-likelihood ratio of one lit pixel, with a track's intensity against without it."""
-    return min(math.log(1 + hz / rival_hz), MAX_PIXEL_RATIO)
 
 
 @compiled
@@ -112,10 +108,10 @@ def anchor(tracks: Rows, pieces: Rows, pairs: Rows, firsts: Indexes, window_s: f
             continue
         peak, _ = spot(track, piece, 0j, 0.0)
         hz = track.pixels_per_s * peak
-        rival_hz = piece.background_hz + max(piece.claimed_hz - track.belief * pair.hz, 0)
+        rival_hz = piece.background_hz + max(piece.claimed_hz - track.independence * pair.hz, 0)
         pixels = min(piece.pixels, 1 + track.pixels_per_s * window_s)
-        gain = pixels * pixel_ratio(hz, rival_hz) + math.log(pair.hz / hz + 1e-30)
-        if gain > MAX_PIXEL_RATIO:
+        gain = pixels * score.of_pixel(hz, rival_hz) + math.log(pair.hz / hz + 1e-30)
+        if gain > MAX_EVIDENCE:
             rows[count], columns[count], gains[count] = pair.track, pair.piece, gain
             count += 1
     if not count:
@@ -133,7 +129,7 @@ def anchor(tracks: Rows, pieces: Rows, pairs: Rows, firsts: Indexes, window_s: f
             piece = pieces[pair.piece]
             peak, squared = spot(track, piece, pair.offset - middle, pull * spread)
             hz = track.pixels_per_s * peak * math.exp(-squared / 2)
-            piece.claimed_hz += track.belief * (hz - pair.hz)
+            piece.claimed_hz += track.independence * (hz - pair.hz)
             piece.sought_hz = max(piece.sought_hz + hz - pair.hz, hz)
             pair.hz = hz
 
@@ -143,30 +139,32 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
     """Sum a track's shares of the pieces into `seen`: moments about its prediction, and more."""
     pixels = events = mass = age_s = xx = xy = yy = ratio = 0.0
     none = 1.0  # the chance that no pixel is its own
-    pure = familiarity = crowd = near = shadow = 0.0
-    offset = 0j
+    pure = familiarity = crowd = near = shares = 0.0
+    offset, deference = 0j, LUMPINESS + (1 - LUMPINESS) * track.independence
     left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
     for at in range(len(pairs)):
         pair = pairs[at]
         piece, detection = pieces[pair.piece], detections[pair.piece]
-        others_hz = max(piece.claimed_hz - track.belief * pair.hz, 0)
-        rival_hz = piece.background_hz + others_hz * (1 + DEFERENCE * (1 - track.belief))
+        others_hz = max(piece.claimed_hz - track.independence * pair.hz, 0)
+        rival_hz = piece.background_hz + others_hz * deference
         pair.share = share = pair.hz / (pair.hz + rival_hz)
-        near += (1 - share) * piece.pixels * piece.notable
-        if share < 0.01:
+        near += (share < 0.5) * piece.pixels * piece.notable
+        if share < LEAST_SHARE:
             continue
         own, x, y = share * piece.pixels, pair.offset.real, pair.offset.imag
         # Events give a truer centre than pixels, but a hot pixel's must not count.
-        w = own * min(detection.events / piece.pixels, 2 * track.events_per_pixel, 5)
+        w = own * min(
+            detection.events / piece.pixels, 2 * track.events_per_pixel, FULL_EVENTS_PER_PX
+        )
         pixels, events, mass = pixels + own, events + share * detection.events, mass + w
         offset, age_s = offset + w * pair.offset, age_s + w * piece.age_s
         xx, xy, yy = xx + w * (x * x + piece.xx), xy + w * x * y, yy + w * (y * y + piece.yy)
-        ratio += piece.pixels * pixel_ratio(pair.hz, rival_hz)
+        ratio += piece.pixels * score.of_pixel(pair.hz, rival_hz)
         none *= 1 - share
         pure += own * pair.hz / (pair.hz + others_hz)
         familiarity += own * math.log(max(detection.background_hz / piece.ambient_hz, 1))
         crowd += own * detection.crowd
-        shadow += own * share
+        shares += own * share
         if share > 0.5:
             x, y = x + detection.left - detection.x, y + detection.top - detection.y
             left, right = min(left, x), max(right, x + detection.width)
@@ -178,5 +176,5 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
     seen.xx, seen.yy = max(xx * per_mass - x * x, 0), max(yy * per_mass - y * y, 0)
     seen.xy = xy * per_mass - x * y
     seen.width, seen.height = max(right - left, 0), max(bottom - top, 0)
-    seen.chance, seen.purity, seen.shadow = 1 - none, pure * per_pixel, shadow * per_pixel
+    seen.chance, seen.purity, seen.share = 1 - none, pure * per_pixel, shares * per_pixel
     seen.familiarity, seen.crowd = familiarity * per_pixel, crowd * per_pixel

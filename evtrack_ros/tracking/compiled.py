@@ -11,8 +11,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    """Compile with Numba when first called."""
-    return cast(F, njit(error_model="numpy", no_cfunc_wrapper=True)(function))
+    """Mark a function for Numba. A division by zero gives infinity, as in NumPy."""
+    return cast(F, njit(error_model="numpy")(function))
 
 
 @compiled

@@ -4,31 +4,28 @@ from __future__ import annotations
 
 import math
 
-from evtrack_ros.tracking.compiled import compiled, weight
+from evtrack_ros.tracking.compiled import compiled, dot, weight
+from evtrack_ros.tracking.constants import (
+    BRIEF_S,
+    FAINT_PIXELS_PER_S,
+    FEW_PIXELS,
+    LUMPINESS,
+    MIN_VARIANCE_PX2,
+    QUICK_S,
+    RECENT_S,
+    SHAPE_PIXELS,
+)
 from evtrack_ros.tracking.rows import Row
 
-MIN_VARIANCE_PX2 = 0.7  # of the optics and the pixel grid
-FAINT_PIXELS_PER_S = 35.0  # no object is taken to light fewer
-SHAPE_S = 0.3
-SHAPE_PIXELS = 15.0  # a faint object's shape is remembered for at least this many
-POINT_PIXELS = 3.0  # the weight of the prior that it is a point
-RESIDUAL_CAP = 3.0
-KEPT_CAP = 1.0
-RATE_S = 0.12
-CENTRE_NOISE = 0.7  # pixels on an outline place its centre better than independent ones would
-CHANGE_SIGMAS = 1.0
-COMMON_BELOW = 1.0
-COMMON_SHARE = 0.4
-SLACK = 1.7
-SHARED_NOISE = 4.0
-FLUTTER_NOISE = 0.7  # errors from a changing shape last for several windows
+HALF_WIDTH_SIGMAS = math.sqrt(3)  # of an even distribution
 
 
 @compiled
 def start(track: Row, piece: Row, detection: Row, window_s: float) -> None:
     """Take the object for this one piece."""
-    least = MIN_VARIANCE_PX2 * (1 + 2 / piece.pixels)
-    track.xx, track.yy, track.extent_pixels = piece.xx + least, piece.yy + least, piece.pixels + 2
+    track.shape_pixels = piece.pixels + FEW_PIXELS
+    least = MIN_VARIANCE_PX2 * track.shape_pixels / piece.pixels
+    track.xx, track.yy = piece.xx + least, piece.yy + least
     track.width, track.height = detection.width, detection.height
     track.pixels_per_s = FAINT_PIXELS_PER_S + (piece.pixels - 1) / window_s
     track.events, track.events_per_pixel = detection.events, detection.events / piece.pixels
@@ -36,21 +33,35 @@ def start(track: Row, piece: Row, detection: Row, window_s: float) -> None:
 
 @compiled
 def size(track: Row) -> float:
-    """The root mean square distance of its pixels from its centre, along one axis."""
+    """The standard deviation of its pixels, over both axes."""
     return math.sqrt((track.xx + track.yy) / 2)
 
 
 @compiled
 def span(track: Row) -> tuple[float, float]:
-    """Its width and height. A faint object's box in one window is too small, so its spread counts."""
+    """Its width and height. A faint object's box in one window is too small, so 3 sigma count."""
     return max(track.width, 3 * math.sqrt(track.xx)), max(track.height, 3 * math.sqrt(track.yy))
+
+
+@compiled
+def position_variance(track: Row) -> float:
+    """The filter's own, plus that of errors which outlast a window, and so do not average out.
+
+    A slow object lights the same pixels again and again, and a faint one shows only some of itself.
+    """
+    sigma = size(track)
+    repetition = sigma / (sigma + track.speed * RECENT_S)
+    return float(
+        track.pp * (1 + LUMPINESS * repetition) + sigma**2 / (track.pixels_per_s * QUICK_S)
+    )
 
 
 @compiled
 def spread_along(track: Row, direction: complex) -> float:
     """The standard deviation of its pixels along a unit vector."""
     x, y = direction.real, direction.imag
-    return math.sqrt(max(track.xx * x * x + 2 * track.xy * x * y + track.yy * y * y, 0) + 1e-9)
+    variance = track.xx * x * x + 2 * track.xy * x * y + track.yy * y * y
+    return math.sqrt(max(variance, MIN_VARIANCE_PX2))
 
 
 @compiled
@@ -62,25 +73,25 @@ def _beyond(value: float, slack: float) -> float:
 def innovation(track: Row, seen: Row, window_s: float) -> tuple[complex, float]:
     """Return how much of the offset of what was seen is motion, and its variance along one axis.
 
-    An object that is partly hidden, beats its wings or shares pixels with another shifts its centre
-    without moving: by up to sqrt(3) times the change in its standard deviation.
+    An object that is partly hidden shifts its centre without moving, by as much as its half-width
+    shrinks. Wingbeats and shared pixels add noise of the same order.
     """
-    variance = (track.xx + track.yy) / 2
-    count = min(max(seen.pixels / seen.chance, 1), 3 + 3 * track.pixels_per_s * window_s)
+    expected, variance = track.pixels_per_s * window_s, size(track) ** 2
+    count = min(max(seen.pixels / seen.chance, 1), FEW_PIXELS * (1 + expected))
+    by_chance = 1 / math.sqrt(max(count, expected))
     sigma_x, sigma_y = math.sqrt(track.xx), math.sqrt(track.yy)
-    by_chance = CHANGE_SIGMAS / math.sqrt(max(count, track.pixels_per_s * window_s))
     scale_x = math.sqrt(seen.xx + MIN_VARIANCE_PX2) / sigma_x
     scale_y = math.sqrt(seen.yy + MIN_VARIANCE_PX2) / sigma_y
-    common = min(max(scale_x, scale_y), 1) if scale_x * scale_y < 1 else max(min(scale_x, scale_y), 1)
-    if by_chance > COMMON_BELOW or seen.pixels < COMMON_SHARE * track.pixels_per_s * window_s:
-        common = 1.0
-    narrower = SLACK * sigma_x * _beyond(common - scale_x, by_chance)
-    flatter = SLACK * sigma_y * _beyond(common - scale_y, by_chance)
-    change, slack_x, slack_y = narrower**2 + flatter**2, max(narrower, 0), max(flatter, 0)
-    track.flutter += weight(window_s, SHAPE_S) * (change - track.flutter)
-    lasting = FLUTTER_NOISE * max(change, track.flutter) + SHARED_NOISE * variance * (1 - seen.purity) ** 2
-    moved = complex(_beyond(seen.offset.real, slack_x), _beyond(seen.offset.imag, slack_y))
-    return moved, CENTRE_NOISE * variance / count + lasting
+    zoom = 1.0  # what both axes share is a change of range, unless most of the object is missing
+    if 2 * seen.pixels > expected:
+        zoom = min(max(zoom, min(scale_x, scale_y)), max(scale_x, scale_y))
+    narrower = HALF_WIDTH_SIGMAS * sigma_x * _beyond(zoom - scale_x, by_chance)
+    flatter = HALF_WIDTH_SIGMAS * sigma_y * _beyond(zoom - scale_y, by_chance)
+    change = (narrower**2 + flatter**2) / 2
+    track.flutter += weight(window_s, RECENT_S) * (change - track.flutter)
+    shared = variance * (HALF_WIDTH_SIGMAS * (1 - seen.purity)) ** 2
+    x, y = _beyond(seen.offset.real, max(narrower, 0)), _beyond(seen.offset.imag, max(flatter, 0))
+    return complex(x, y), variance / count + max(change, track.flutter) + shared
 
 
 @compiled
@@ -90,21 +101,20 @@ def learn(track: Row, seen: Row, residual: complex, age_s: float, window_s: floa
     Little is learnt from pixels that another track claims too.
     """
     trust = seen.purity**4 if seen.pixels > 1 else 1.0
-    rate = weight(window_s, min(RATE_S, age_s + RATE_S / (1 + track.pixels_per_s * window_s)))
+    rate = weight(window_s, min(BRIEF_S, age_s + BRIEF_S / (1 + track.pixels_per_s * window_s)))
     track.pixels_per_s += trust * rate * (seen.pixels / window_s - track.pixels_per_s)
     track.pixels_per_s = max(track.pixels_per_s, FAINT_PIXELS_PER_S)
     if seen.pixels <= 0:
         return
-    kept = track.extent_pixels * (1 - weight(window_s, min(SHAPE_S, age_s)))
-    kept = min(kept, KEPT_CAP * track.pixels_per_s * SHAPE_S)
-    kept = max(kept, min(track.extent_pixels, SHAPE_PIXELS))
-    track.extent_pixels = kept + trust * seen.pixels
-    w, x, y = trust * seen.pixels / track.extent_pixels, residual.real, residual.imag
+    kept = track.shape_pixels * (1 - weight(window_s, min(RECENT_S, age_s)))
+    kept = max(min(kept, track.pixels_per_s * RECENT_S), min(track.shape_pixels, SHAPE_PIXELS))
+    track.shape_pixels = kept + trust * seen.pixels
+    w = trust * seen.pixels / track.shape_pixels
     # Few pixels understate the spread by the scatter of their own centre. More than that is lag.
-    most = RESIDUAL_CAP * (track.xx + track.yy) / max(seen.pixels, 1)
-    scale = math.sqrt(min(most / (x * x + y * y + 1e-9), 1))
-    x, y = x * scale, y * scale
-    shrink = track.extent_pixels / (track.extent_pixels + POINT_PIXELS)
+    most = FEW_PIXELS * (track.xx + track.yy) / max(seen.pixels, 1)
+    scatter = residual * math.sqrt(most / max(dot(residual, residual), most))
+    x, y = scatter.real, scatter.imag
+    shrink = track.shape_pixels / (track.shape_pixels + FEW_PIXELS)  # the prior is a point
     track.xx += w * (shrink * (seen.xx + x * x) + MIN_VARIANCE_PX2 - track.xx)
     track.yy += w * (shrink * (seen.yy + y * y) + MIN_VARIANCE_PX2 - track.yy)
     track.xy += w * (shrink * (seen.xy + x * y) - track.xy)

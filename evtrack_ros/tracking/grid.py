@@ -49,24 +49,36 @@ def grid_of(points: Rows, width: int, height: int) -> Grid:
 @compiled
 def squares_around(grid: Grid, middle: complex, x_px: float, y_px: float) -> tuple[int, int, int]:
     """Return the first square of a box's top row and of its bottom row, and their length."""
-    left, right = _square(middle.real - x_px, grid.columns), _square(middle.real + x_px, grid.columns)
+    left, right = (
+        _square(middle.real - x_px, grid.columns),
+        _square(middle.real + x_px, grid.columns),
+    )
     top, bottom = _square(middle.imag - y_px, grid.rows), _square(middle.imag + y_px, grid.rows)
     return top * grid.columns + left, bottom * grid.columns + left, right - left + 1
 
 
 @compiled
-def count_around(grid: Grid, middle: complex, x_px: float, y_px: float) -> int:
-    """Count the points in the squares that a box touches."""
+def running_counts(grid: Grid, marks: Indexes) -> Indexes:
+    """How many marked points come before each place in the grid's order."""
+    counts = np.zeros(len(marks) + 1, np.int64)
+    for at in range(len(marks)):
+        counts[at + 1] = counts[at] + marks[grid.order[at]]
+    return counts
+
+
+@compiled
+def count_around(grid: Grid, counts: Indexes, middle: complex, x_px: float, y_px: float) -> int:
+    """Count the marked points in the squares that a box touches, from their running counts."""
     top, bottom, length = squares_around(grid, middle, x_px, y_px)
     count = 0
     for first in range(top, bottom + 1, grid.columns):
-        count += grid.starts[first + length] - grid.starts[first]
+        count += counts[grid.starts[first + length]] - counts[grid.starts[first]]
     return count
 
 
 @compiled
 def find_around(grid: Grid, middle: complex, x_px: float, y_px: float, found: Indexes) -> int:
-    """List those points at the start of `found`, and return how many they are."""
+    """List the points in those squares at the start of `found`, and return how many they are."""
     top, bottom, length = squares_around(grid, middle, x_px, y_px)
     count = 0
     for first in range(top, bottom + 1, grid.columns):

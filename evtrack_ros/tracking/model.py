@@ -42,7 +42,9 @@ def read_model(path: str | Path = "") -> Model:
         raise EvtrackError(f"{path} has the model format {stored['model_format']}, not {FORMAT}")
     try:
         hidden = np.array([*(stored["features"][name] for name in FEATURES), stored["bias"]], float)
-        output = np.array([[*stored["classes"][it], stored["offsets"][it]] for it in CLASSES], float)
+        output = np.array(
+            [[*stored["classes"][it], stored["offsets"][it]] for it in CLASSES], float
+        )
     except KeyError as error:
         raise EvtrackError(f"the model {path} has no entry {error}") from error
     except (TypeError, ValueError) as error:
@@ -50,7 +52,9 @@ def read_model(path: str | Path = "") -> Model:
     if hidden.shape[1:] != (output.shape[1] - 1,):
         raise EvtrackError(f"the model {path} must hold lists of numbers, of one length")
     if not all((np.abs(layer) <= MAX_WEIGHT).all() for layer in (hidden, output)):
-        raise EvtrackError(f"the model {path} has a weight that is missing or beyond {MAX_WEIGHT:g}")
+        raise EvtrackError(
+            f"the model {path} has a weight that is missing or beyond {MAX_WEIGHT:g}"
+        )
     return Model(hidden, np.ascontiguousarray(output.T))
 
 

@@ -7,17 +7,23 @@ from __future__ import annotations
 
 import math
 
-from evtrack_ros.tracking.compiled import compiled, dot, weight
-from evtrack_ros.tracking.rows import MODES, Floats, Row
+from evtrack_ros.tracking.compiled import compiled, dot, norm, weight
+from evtrack_ros.tracking.constants import (
+    ACCELERATION_S,
+    AGILITY_STEP,
+    BRIEF_S,
+    CALMING_HZ,
+    LONG_S,
+    LUMPINESS,
+    QUICK_S,
+    SIZES_PER_S2,
+    STIRRING_HZ,
+    STRAY_PX_S,
+    STRAY_SHARE,
+)
+from evtrack_ros.tracking.rows import MODES, Row
 
 HALTED, CRUISING = 0, 1
-AGILITY_STEP = 6.0  # from one moving mode's acceleration to the next one's
-SIZES_PER_S2 = 8.0  # what is nearer looks larger, and seems to accelerate harder
-ACCELERATION_S = 0.5  # how long one lasts (Singer, 1970)
-BRAKING_S = 0.03  # of the halted mode
-CALMING_HZ = 2.0  # the rate of switching from a livelier mode to the next calmer one
-STIRRING_HZ = 0.1  # and of every other switch
-SCATTER_S = 0.1
 
 
 @compiled
@@ -54,8 +60,8 @@ def predict(track: Row, t: float, agility_px_s2: float, before: Row) -> None:
     sigma = math.sqrt(agility_px_s2**2 + SIZES_PER_S2**2 * (track.xx + track.yy) / 2)
     for mode in range(MODES):
         _mix(track, before, mode, t)
-        kv = 1 - weight(t, BRAKING_S) if mode == HALTED else 1.0
-        ka = 1 - weight(t, BRAKING_S if mode == HALTED else ACCELERATION_S)
+        kv = 1 - weight(t, QUICK_S) if mode == HALTED else 1.0
+        ka = 1 - weight(t, QUICK_S if mode == HALTED else ACCELERATION_S)
         state, c = track.states[mode], track.covariances[mode]
         gained = state[2] * t
         state[0] += (state[1] + gained / 2) * t
@@ -73,9 +79,34 @@ def predict(track: Row, t: float, agility_px_s2: float, before: Row) -> None:
 
 
 @compiled
+def stray_px_s(track: Row) -> float:
+    """The standard deviation of a lost track's velocity about its last course."""
+    return math.sqrt(STRAY_PX_S**2 + STRAY_SHARE**2 * dot(track.last_course, track.last_course))
+
+
+@compiled
+def coast(track: Row, t_us: int) -> None:
+    """Move a lost track on from where it was last surely seen: its last glimpses mislead.
+
+    One that was slow has halted, and cannot drift far without firing again.
+    """
+    hidden_s, track.velocity, stray = (
+        (t_us - track.sure_us) * 1e-6,
+        track.last_course,
+        stray_px_s(track),
+    )
+    if norm(track.last_course) < 2 * STRAY_PX_S:
+        track.velocity, stray = 0j, STRAY_PX_S / 2
+    track.position = track.last_position + track.velocity * hidden_s
+    track.vv = stray**2 * min(hidden_s / LONG_S, 1)
+    track.pv, track.pp = track.vv * hidden_s / 2, track.last_pp + track.vv * hidden_s**2 / 3
+
+
+@compiled
 def _switching(source: int, mode: int, t: float) -> float:
     """The chance of going from one mode to another."""
-    calming, stirring = weight(t, 1 / CALMING_HZ) / 2, weight(t, 1 / STIRRING_HZ) / (2 * MODES)
+    span_s = min(t, 0.5 / CALMING_HZ)  # so that the chances stay positive
+    calming, stirring = span_s * CALMING_HZ, span_s * STIRRING_HZ
     if source == mode:
         return 1 - (MODES - 1) * stirring - (source > CRUISING) * calming
     return stirring + (source > CRUISING and mode == source - 1) * calming
@@ -103,36 +134,41 @@ def _mix(track: Row, before: Row, mode: int, t: float) -> None:
 
 
 @compiled
-def correct(track: Row, seen: Row, offset: complex, variance: float, window_s: float, fits: Floats) -> None:
+def correct(track: Row, seen: Row, offset: complex, variance: float, window_s: float) -> complex:
     """Take a measurement that is the track's own with `seen.chance` (probabilistic association).
 
-    H = [1, -age, 0]; S = H P H' + R; K = P H' / S. `fits` is scratch space.
+    H = [1, -age, 0]; S = H P H' + R; K = P H' / S. Returns how far the estimate for that
+    time moved.
     """
     age, own = seen.age_s, seen.chance
-    place = track.position - track.velocity * age + offset
+    predicted = track.position - track.velocity * age
     # What differs from one innovation to the next is the centre's scatter, not a manoeuvre.
     step = dot(offset - track.innovation, offset - track.innovation) / 4
     noise = variance + track.scatter
-    excess = min(step * noise / (noise + track.pp), 6 * noise) - variance
-    track.scatter = max(track.scatter + own * weight(window_s, SCATTER_S) * (excess - track.scatter), 0)
+    excess = min(step * noise / (noise + track.pp), LUMPINESS * noise) - variance
+    track.scatter = max(
+        track.scatter + own * weight(window_s, BRIEF_S) * (excess - track.scatter), 0
+    )
     track.innovation = offset
     total = 0.0
     for mode in range(MODES):
         state, c = track.states[mode], track.covariances[mode]
-        innovation = place - state[0] + state[1] * age
+        innovation = predicted + offset - state[0] + state[1] * age
         p, v, a = c[0] - age * c[1], c[1] - age * c[3], c[2] - age * c[4]
         k = 1 / (p - age * v + noise)
         surprise = dot(innovation, innovation) * k / 2
-        fits[mode] = k / (1 + surprise / 4) ** 5  # Student's t, of 8 degrees of freedom
-        total += fits[mode] * track.mode_chances[mode]
+        fit = k / (1 + surprise / 4) ** 5  # Student's t, of 8 degrees of freedom
+        track.mode_fits[mode] = fit
+        total += fit * track.mode_chances[mode]
         gain = own * k * innovation
         state[0], state[1], state[2] = state[0] + p * gain, state[1] + v * gain, state[2] + a * gain
         k *= own * (1 - (1 - own) * surprise)
         c[0], c[1], c[2] = c[0] - k * p * p, c[1] - k * p * v, c[2] - k * p * a
         c[3], c[4], c[5] = c[3] - k * v * v, c[4] - k * v * a, c[5] - k * a * a
     for mode in range(MODES):
-        track.mode_chances[mode] *= 1 - own + own * fits[mode] / total
+        track.mode_chances[mode] *= 1 - own + own * track.mode_fits[mode] / total
     _combine(track)
+    return complex(track.position - track.velocity * age - predicted)
 
 
 @compiled

@@ -1,37 +1,43 @@
-"""Keeps one track to one object: merges the parts of one, and splits a track that covers two."""
+"""Keeps one track to one object: merges the parts of one, and splits a track that covers two.
+
+A track that starts beside an elder one is taken for a part of it. It gains `independence`, and with
+that a claim on the pixels that both reach, only as it spends time alone.
+"""
 
 from __future__ import annotations
 
+import cmath
 import math
 
 import numpy as np
 
-from evtrack_ros.tracking import motion
+from evtrack_ros.tracking import motion, score
 from evtrack_ros.tracking.compiled import compiled, dot, norm, weight
-from evtrack_ros.tracking.extent import MIN_VARIANCE_PX2, spread_along
+from evtrack_ros.tracking.constants import (
+    BRIEF_S,
+    FEW_PIXELS,
+    GAP_PX,
+    LONG_S,
+    LUMPINESS,
+    MAX_EVIDENCE,
+    MIN_COVERAGE,
+    MIN_VARIANCE_PX2,
+    QUICK_S,
+    RECENT_S,
+    SHAPE_PIXELS,
+)
+from evtrack_ros.tracking.extent import spread_along
 from evtrack_ros.tracking.grid import find_around, grid_of
-from evtrack_ros.tracking.rotor import MIN_COVERAGE, coverage
+from evtrack_ros.tracking.rotor import coverage
 from evtrack_ros.tracking.rows import Row, Rows
 
-GAP_PX = 6.0  # the parts of one object lie up to this far apart, plus their own width
-DENSITY_RATIO = 6.0  # and are about as bright
-NEWBORN_S = 0.025  # too young to have a velocity
-SURE_PIXELS = 3.0
-SPEED_SHARE = 0.1
-USUAL_PX_S = 100.0
-IN_STEP = 1.5
-BASE_BELIEF = 0.01
-OUTGROW = 1.5
-BEAT_MARGIN = 2.0
-APART_S = 0.1  # a track that was alone for longer is an object of its own
-INSEPARABLE_S = 4.0  # until it has kept in step with another for this long
-SPLIT_FACTOR = 1.4  # on the gap, so that what was merged stays so
+WIDTH_SIGMAS = 4
 
 
 @compiled
 def _widest_gap(spread: float) -> float:
-    """Between parts of this standard deviation, which is a quarter of their width."""
-    return GAP_PX + 4 * spread
+    """Between two parts of this standard deviation."""
+    return GAP_PX + WIDTH_SIGMAS * spread
 
 
 @compiled
@@ -43,70 +49,73 @@ def _density(track: Row) -> float:
 def _are_near(a: Row, b: Row) -> bool:
     apart = b.position - a.position
     distance = norm(apart) + 1e-9
-    along_a, along_b = spread_along(a, apart / distance), spread_along(b, apart / distance)
-    return distance - 2 * (along_a + along_b) <= _widest_gap(min(along_a, along_b))
+    along_a, along_b = (
+        spread_along(a, apart * (1 / distance)),
+        spread_along(b, apart * (1 / distance)),
+    )
+    return distance - WIDTH_SIGMAS * (along_a + along_b) / 2 <= _widest_gap(min(along_a, along_b))
 
 
 @compiled
 def _could_be_part(part: Row, whole: Row) -> bool:
-    """Whether a track is neither far denser than another, nor beats where that does not."""
-    return (
-        _density(part) < DENSITY_RATIO * _density(whole)
-        and coverage(part) < DENSITY_RATIO * coverage(whole) + MIN_COVERAGE * BEAT_MARGIN
-        and (whole.belief < 1 or part.pixels_per_s < OUTGROW * whole.pixels_per_s)
+    """A part is not far denser than the whole, nor beats where that does not, nor outshines it."""
+    return bool(
+        _density(part) < LUMPINESS * _density(whole)
+        and coverage(part) < LUMPINESS * coverage(whole) + 2 * MIN_COVERAGE
+        and (whole.independence < 1 or part.pixels_per_s < 2 * whole.pixels_per_s)
     )
 
 
 @compiled
-def _are_in_step(a: Row, b: Row, step: Row) -> bool:
-    if (step.t_us - min(a.born_us, b.born_us)) * 1e-6 < NEWBORN_S:
-        return bool(min(a.pixels_per_s, b.pixels_per_s) * step.window_s >= SURE_PIXELS)
-    # The log-likelihood ratio of one velocity for both, against two.
-    drift, speed_squared = a.velocity - b.velocity, dot(a.velocity, a.velocity)
-    variance = a.vv + b.vv + SPEED_SHARE**2 * speed_squared
-    ratio = math.log(1 + (USUAL_PX_S**2 + speed_squared) / variance) - dot(drift, drift) / (2 * variance)
-    return bool(a.confirmed and b.confirmed and ratio > IN_STEP)
-
-
-@compiled
-def merge(tracks: Rows, step: Row) -> None:
-    """Let the elder of two parts take in the other, which is then lost."""
-    grid, near = grid_of(tracks, step.width, step.height), np.empty(len(tracks), np.int64)
-    for i in range(len(tracks)):
-        track = tracks[i]
-        if track.lost:
-            continue
-        reach = 2 * _widest_gap(math.sqrt(max(track.xx, track.yy)))
-        for at in range(find_around(grid, track.position, reach, reach, near)):
-            other = tracks[near[at]]
-            if other.lost or (other.xx + other.yy, near[at]) >= (track.xx + track.yy, i):
-                continue  # each pair is the larger one's
-            if not _are_near(track, other):
-                continue
-            is_elder = _seniority(track) >= _seniority(other)
-            elder, part = (track, other) if is_elder else (other, track)
-            if not _could_be_part(part, elder):
-                continue
-            alike = _density(elder) < DENSITY_RATIO * _density(part) and _are_in_step(elder, part, step)
-            part.accompanied |= elder.confirmed and (alike or part.alone_s < APART_S)
-            if alike and part.alone_s < APART_S:
-                _absorb(elder, part, step.window_s)
-                if track.lost:
-                    break
-    for i in range(len(tracks)):
-        track = tracks[i]
-        change = -1 / INSEPARABLE_S if track.accompanied else 1.0 * track.confirmed
-        track.alone_s = min(max(track.alone_s + change * step.window_s, 0.0), 1.0)
-        track.belief, track.accompanied = min(track.alone_s / APART_S + BASE_BELIEF * track.confirmed, 1.0), False
+def _are_alike(part: Row, whole: Row, step: Row) -> bool:
+    """Whether they are about as dense and move as one, or are too young to tell but no noise."""
+    if _density(whole) > LUMPINESS * _density(part):
+        return False
+    if (step.t_us - min(part.born_us, whole.born_us)) * 1e-6 < QUICK_S / 2:
+        return bool(min(part.pixels_per_s, whole.pixels_per_s) * step.window_s >= FEW_PIXELS)
+    is_in_step = score.of_same_velocity(part, whole.velocity, whole.vv) > MAX_EVIDENCE / 2
+    return bool(part.confirmed and whole.confirmed and is_in_step)
 
 
 @compiled
 def _seniority(track: Row) -> tuple[float, bool, int]:
-    return min(track.alone_s, APART_S), track.id > 0, -track.born_us
+    return track.independence, track.id > 0, -track.born_us
 
 
 @compiled
-def _absorb(track: Row, part: Row, window_s: float) -> None:
+def merge(tracks: Rows, step: Row) -> None:
+    """Let the elder of two parts take in the other, which then ends."""
+    grid, near = grid_of(tracks, step.width, step.height), np.empty(len(tracks), np.int64)
+    for i in range(len(tracks)):
+        track = tracks[i]
+        reach = 2 * _widest_gap(math.sqrt(max(track.xx, track.yy)))
+        for at in range(0 if track.lost else find_around(grid, track.position, reach, reach, near)):
+            other = tracks[near[at]]
+            is_smaller = (other.xx + other.yy, near[at]) < (track.xx + track.yy, i)  # so, once each
+            if is_smaller and not (other.lost or track.lost) and _are_near(track, other):
+                if _seniority(track) >= _seniority(other):
+                    _meet(other, track, step)
+                else:
+                    _meet(track, other, step)
+    for i in range(len(tracks)):
+        track = tracks[i]
+        change = -RECENT_S / LONG_S if track.accompanied else 1.0 * track.confirmed
+        track.alone_s = min(max(track.alone_s + change * step.window_s, 0.0), LONG_S)
+        track.independence, track.accompanied = min(track.alone_s / BRIEF_S, 1.0), False
+
+
+@compiled
+def _meet(part: Row, whole: Row, step: Row) -> None:
+    if not _could_be_part(part, whole):
+        return
+    are_alike = _are_alike(part, whole, step)
+    part.accompanied |= whole.confirmed and (are_alike or part.independence < 1)
+    if are_alike and part.independence < 1:
+        _absorb(whole, part)
+
+
+@compiled
+def _absorb(track: Row, part: Row) -> None:
     share = part.pixels_per_s / (part.pixels_per_s + track.pixels_per_s)
     apart = part.position - track.position
     x, y, between = apart.real, apart.imag, share * (1 - share)
@@ -116,7 +125,7 @@ def _absorb(track: Row, part: Row, window_s: float) -> None:
     track.width = max(track.width, part.width, abs(x) + (track.width + part.width) / 2)
     track.height = max(track.height, part.height, abs(y) + (track.height + part.height) / 2)
     track.pixels_per_s += part.pixels_per_s
-    track.extent_pixels += part.extent_pixels
+    track.shape_pixels += part.shape_pixels
     track.events += part.events
     motion.shift(track, share * apart)
     part.lost, part.id = True, 0
@@ -130,32 +139,30 @@ def split(track: Row, seen: Row, pairs: Rows, pieces: Rows, window_s: float) -> 
     skewness g and kurtosis k give d^2 = v (g^2 + 4) and s^2 = v (k - g^2 - 1) / (g^2 + 4).
     """
     lean = complex(seen.xx - seen.yy, 2 * seen.xy)
-    if seen.pixels < 8 or seen.xx + seen.yy < GAP_PX or norm(lean) < 1e-6:
+    if 2 * seen.pixels < SHAPE_PIXELS or norm(lean) < MIN_VARIANCE_PX2:
         return
-    axis = np.sqrt(lean / norm(lean))
-    count = m1 = m2 = m3 = m4 = 0.0
+    axis = cmath.sqrt(lean * (1 / norm(lean)))
+    count = m2 = m3 = m4 = 0.0
     for at in range(len(pairs)):
         piece = pieces[pairs[at].piece]
         w, u = pairs[at].share * piece.pixels, dot(pairs[at].offset - seen.offset, axis)
         own = piece.xx * axis.real**2 + piece.yy * axis.imag**2 + MIN_VARIANCE_PX2
-        count, m1, m2 = count + w, m1 + w * u, m2 + w * (u * u + own)
-        m3, m4 = m3 + w * u * (u * u + 3 * own), m4 + w * (u**4 + 6 * u * u * own + 2 * own * own)
-    variance = m2 / count
-    sigma = math.sqrt(variance)
-    skewness, kurtosis = m3 / (count * variance * sigma), m4 / (count * variance**2)
+        count, m2, m3 = count + w, m2 + w * (u * u + own), m3 + w * u * (u * u + 3 * own)
+        m4 += w * (u**4 + 6 * u * u * own + 2 * own * own)
+    sigma = math.sqrt(m2 / count)
+    skewness, kurtosis = m3 / (count * sigma**3), m4 / (count * sigma**4)
     d = math.sqrt(skewness**2 + 4)
     spread = sigma * math.sqrt(max(kurtosis - skewness**2 - 1, 0)) / d
-    rate = weight(window_s, 2 * NEWBORN_S) * seen.pixels / (seen.pixels + 30)
-    track.hollow += rate * (spread / sigma - track.hollow)
-    gap_px = d * sigma - 4 * spread - SPLIT_FACTOR * _widest_gap(spread)
+    rate = weight(window_s, 2 * QUICK_S) * seen.pixels / (seen.pixels + 2 * SHAPE_PIXELS)
+    track.solidity += rate * (spread / sigma - track.solidity)
+    gap_px = d * sigma - WIDTH_SIGMAS * spread - _widest_gap(spread) - GAP_PX  # past merging again
     track.gap_px += rate * (gap_px - track.gap_px)
     if min(track.gap_px, gap_px) > 0:
-        nearer = (skewness - math.copysign(d, skewness)) / 2
-        motion.shift(track, nearer * sigma * axis)
-        pp, vv = spread**2, track.vv + (spread / NEWBORN_S) ** 2
-        motion.start(track, track.position, track.velocity, pp, vv)
+        brighter = (skewness - math.copysign(d, skewness)) / 2
+        motion.shift(track, brighter * sigma * axis)
+        vv = track.vv + (spread / QUICK_S) ** 2
+        motion.start(track, track.position, track.velocity, spread**2, vv)
         track.xx = track.yy = spread**2 + MIN_VARIANCE_PX2
-        track.width = track.height = 3 * spread
-        track.xy = track.gap_px = track.flutter = 0
-        track.pixels_per_s /= 1 + nearer**2
-        track.extent_pixels = seen.pixels
+        track.width = track.height = track.xy = track.gap_px = track.flutter = 0
+        track.pixels_per_s /= 1 + brighter**2
+        track.shape_pixels = seen.pixels

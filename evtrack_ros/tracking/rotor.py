@@ -5,19 +5,19 @@ from __future__ import annotations
 import math
 
 from evtrack_ros.tracking.compiled import compiled, weight
-from evtrack_ros.tracking.rows import MACHINE, PERIOD_BINS, Row, Rows
+from evtrack_ros.tracking.constants import (
+    BRIEF_S,
+    HOME_S,
+    MAX_SYNCHRONY,
+    MIN_BEATS,
+    MIN_COVERAGE,
+    MIN_STEADINESS,
+    QUICK_S,
+)
+from evtrack_ros.tracking.rows import PERIOD_BINS, Row, Rows
 
-MEMORY_S = 0.15
 SHORTEST_US, BINS_PER_OCTAVE = 500, 6
 TWICE, THRICE = BINS_PER_OCTAVE, round(BINS_PER_OCTAVE * math.log2(3))  # bins, for missed blades
-
-MIN_BEATS = 12.0  # chance gives a few
-MIN_STEADINESS = 0.55  # the share of its periods that fit one rate
-MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
-GOOD_COVERAGE = 0.35
-MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wings all at once
-RISE_S = 0.02
-FADE_S = 2.0  # of the confidence
 
 
 @compiled
@@ -33,11 +33,21 @@ def synchrony(track: Row) -> float:
 
 
 @compiled
+def is_beating(track: Row) -> bool:
+    """Whether its periods so far, however few, are those of rotors."""
+    return bool(
+        track.steadiness >= MIN_STEADINESS
+        and coverage(track) >= MIN_COVERAGE
+        and synchrony(track) <= MAX_SYNCHRONY
+    )
+
+
+@compiled
 def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float) -> None:
     """Add a window's periods, unless they may be another object's."""
     if seen.purity < 0.8:
         return
-    kept = 1 - weight(window_s, MEMORY_S)
+    kept = 1 - weight(window_s, BRIEF_S)
     track.lit_s = kept * track.lit_s + seen.pixels * window_s
     track.flips *= kept
     periods_s = 0.0
@@ -50,19 +60,18 @@ def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float
         track.periods_s = kept * track.periods_s + periods_s
         _find_peak(track, pairs, detections, kept)
         _add_beats(track, pairs, detections, kept)
-        shown = (
-            track.beats >= MIN_BEATS
-            and track.steadiness >= MIN_STEADINESS
-            and coverage(track) >= MIN_COVERAGE
-            and synchrony(track) <= MAX_SYNCHRONY
-        )
+        shown = is_beating(track) and track.beats >= MIN_BEATS
     if shown:
         # Speed leaves fewer pixels beating and shortens their periods, so the best views count.
-        track.best_coverage = max(coverage(track), track.best_coverage * (1 - weight(window_s, FADE_S)))
-        view = min(coverage(track) / min(track.best_coverage, GOOD_COVERAGE), 1.0)
+        track.best_coverage = max(
+            coverage(track), track.best_coverage * (1 - weight(window_s, HOME_S))
+        )
+        view = min(coverage(track) / min(track.best_coverage, 0.5), 1.0)
         track.rotor_hz += view**8 * (track.beats / track.beats_s - track.rotor_hz)
-    goal = track.chances[MACHINE] if shown else 0.0
-    track.confidence += weight(window_s, RISE_S if shown else FADE_S) * (goal - track.confidence)
+    goal = track.machine_chance if shown else 0.0
+    track.confidence += weight(window_s, QUICK_S / 2 if shown else HOME_S) * (
+        goal - track.confidence
+    )
     track.drone = track.confidence > (1 / 3 if track.drone else 2 / 3)
 
 
@@ -92,11 +101,13 @@ def _find_peak(track: Row, pairs: Rows, detections: Rows, kept: float) -> None:
 @compiled
 def _add_beats(track: Row, pairs: Rows, detections: Rows, kept: float) -> None:
     beats, beats_s, phase = 0.0, 0.0, 0j
+    track.locally_in_phase *= kept
     for at in range(len(pairs)):
         detection = detections[pairs[at].piece]
-        if 0.7 * track.peak_us < detection.period_us < 1.4 * track.peak_us:
+        if 2 / 3 < detection.period_us / track.peak_us < 5 / 3:
             count = pairs[at].share * detection.steady_periods
             beats, beats_s = beats + count, beats_s + count * detection.period_us * 1e-6
+            track.locally_in_phase += count * detection.synchrony
             phase += count * complex(detection.phase_x, detection.phase_y)
     track.beats, track.beats_s = kept * track.beats + beats, kept * track.beats_s + beats_s
     # The squared length of the summed phase vectors is n by chance, and n^2 when all agree.

@@ -9,13 +9,17 @@ import numpy as np
 
 from evtrack_ros.detections import DETECTION, DetectionFrame
 from evtrack_ros.errors import EvtrackError
+from evtrack_ros.native import REBUILD, load_module
 from evtrack_ros.settings.tracking import TrackingSettings
-from evtrack_ros.tracking import step
 from evtrack_ros.tracking.model import Model, read_model
-from evtrack_ros.tracking.rows import FEATURES, REPORT, SETTINGS, STEP, TRACK, Floats, Rows
+from evtrack_ros.tracking.rows import FEATURES, LAYOUT, REPORT, SETTINGS, STEP, TRACK, Floats, Rows
 from evtrack_ros.tracks import Kind, Track
 
 KINDS = get_args(Kind)
+
+step = load_module("libstep", __file__)  # step.py, compiled. It checks none of its arguments.
+if step.layout() != LAYOUT:
+    raise EvtrackError(f"the compiled tracker is out of date: {REBUILD}")
 
 
 class ScoredTracker:
@@ -51,7 +55,7 @@ class ScoredTracker:
         count, self.refused = step.advance(
             self._step,
             self._table,
-            frame.detections,
+            np.ascontiguousarray(frame.detections),
             *self._model,
             self._reports,
             frame.t_us,
@@ -61,17 +65,8 @@ class ScoredTracker:
             frame.height,
             frame.noise_hz,
         )
-        tracks, strengths = [], []
-        for row in sorted(self._reports[:count].tolist()):
-            *place, rotor_hz, confidence, strength, pp, pv, vv, drone, kind, unmeasured_us, events = row
-            tracks.append(
-                Track(
-                    *place, "drone" if drone else "unknown", False, rotor_hz if drone else None,
-                    confidence, unmeasured_us > 0, unmeasured_us, events, pp, pv, vv, None, KINDS[kind],
-                )
-            )  # fmt: skip
-            strengths.append(strength)
-        return tracks, strengths
+        reports = sorted(self._reports[:count].tolist())
+        return [_track(*report[:-1]) for report in reports], [report[-1] for report in reports]
 
     def followed(self) -> tuple[Rows, Floats]:
         """Return all that is followed, reported or not, and the features of each."""
@@ -79,3 +74,15 @@ class ScoredTracker:
         features = np.empty((len(tracks), len(FEATURES)))
         step.describe_all(self._step, self._table, features)
         return tracks, features
+
+
+def _track(
+    key: int, x: float, y: float, vx: float, vy: float, width: float, height: float,
+    rotor_hz: float, confidence: float, pp: float, pv: float, vv: float,
+    drone: int, kind: int, unmeasured_us: int, events: int,
+) -> Track:  # fmt: skip
+    return Track(
+        key, x, y, vx, vy, width, height, "drone" if drone else "unknown", False,
+        rotor_hz if drone else None, confidence, unmeasured_us > 0, unmeasured_us, events,
+        pp, pv, vv, None, KINDS[kind],
+    )  # fmt: skip

@@ -8,6 +8,7 @@ from evtrack_ros.detections import DetectionFrame
 from evtrack_ros.settings.tracking import TrackingSettings
 from evtrack_ros.tracking.baseline import BaselineTracker
 from evtrack_ros.tracking.primary import Contender, PrimaryChooser
+from evtrack_ros.tracking.scored import ScoredTracker
 from evtrack_ros.tracks import Track, TrackFrame
 
 
@@ -35,8 +36,6 @@ class Tracker:
         if settings.tracker == "baseline":
             self.method = BaselineTracker(settings)
         else:
-            from evtrack_ros.tracking.scored import ScoredTracker  # loads compiled code
-
             self.method = ScoredTracker(settings)
         self._primary = PrimaryChooser(settings.primary_hold_us)
         self._stream: tuple[int, int, int] | None = None
@@ -68,7 +67,9 @@ class Tracker:
     def _mark_primary(self, tracks: list[Track], strengths: list[float], t_us: int) -> None:
         """A drone comes before a machine, and a machine before the rest."""
         contenders = [
-            Contender(it.id, 2 if it.label == "drone" else it.kind == "machine", strength, it.coasting)
+            Contender(
+                it.id, 2 if it.label == "drone" else it.kind == "machine", strength, it.coasting
+            )
             for it, strength in zip(tracks, strengths, strict=True)
         ]
         primary = self._primary.choose(contenders, t_us)

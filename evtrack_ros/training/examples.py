@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from evtrack_ros.clustering import Clusterer
 from evtrack_ros.detections import DetectionFrame
+from evtrack_ros.events import EventBatch
+from evtrack_ros.settings import Settings
 from evtrack_ros.settings.tracking import TrackingSettings
 from evtrack_ros.simulation.truth import TICK_US
 from evtrack_ros.tracking.model import Model
@@ -17,7 +20,8 @@ from evtrack_ros.tracking.rows import CLASSES, FEATURES, MACHINE, SCENERY, Float
 from evtrack_ros.tracking.scored import ScoredTracker
 
 MATCH_PX, MATCH_SIZES = 5.0, 0.6  # a track is on an object within the larger of these
-MOST_PER_CLASS = 600  # examples from one source, so that no swarm or forest outvotes the rest
+# The most examples of each class from one source, so that no swarm or forest outvotes the rest.
+MOST_EXAMPLES = 3000, 600, 600, 600
 
 _NO_EXAMPLE = -1
 _CLASS_OF = {name: index for index, name in enumerate(CLASSES)} | {"ignore": _NO_EXAMPLE}
@@ -33,6 +37,15 @@ class Examples(NamedTuple):
 
 
 def examples_of(
+    batches: Iterable[EventBatch], truth: NDArray[np.void], settings: Settings
+) -> Examples:
+    """Cluster and track the events, and label what is followed."""
+    clusterer = Clusterer(settings.clustering)
+    frames = (frame for batch in batches for frame in clusterer.process(batch))
+    return labelled_tracks(frames, truth, settings.tracking)
+
+
+def labelled_tracks(
     frames: Iterable[DetectionFrame], truth: NDArray[np.void], settings: TrackingSettings
 ) -> Examples:
     """Take each confirmed track at the truth's instants, and every 50 ms where it lists nothing."""
@@ -85,6 +98,7 @@ def _thinned(examples: Examples) -> Examples:
     kept = []
     for kind in range(len(CLASSES)):
         rows = np.flatnonzero(examples.classes == kind)
-        most = min(len(rows), MOST_PER_CLASS * (5 if kind == SCENERY else 1))
+        most = min(len(rows), MOST_EXAMPLES[kind])
         kept.append(rows[np.arange(most) * len(rows) // max(most, 1)])
-    return Examples(*(column[np.concatenate(kept)] for column in examples))
+    rows = np.concatenate(kept)
+    return Examples(examples.features[rows], examples.classes[rows])

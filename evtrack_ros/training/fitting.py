@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import softmax
 
 from evtrack_ros.tracking.model import Model
-from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats
+from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats, Indexes
 from evtrack_ros.training.examples import Examples
 
-HIDDEN_UNITS = 32
+HIDDEN_UNITS = 48
 STEPS, BATCH, LEARNING_RATE = 40_000, 512, 0.01
 PULL = 1e-5  # of each weight towards where it started
+ADAPTING_PULL = 3e-3
 JITTER = 0.02  # added to the features, so that no verdict hangs on a narrow range of one
 MIDDLE = 0.5  # of a feature's range
 
@@ -22,16 +23,18 @@ def fit(examples: Examples, seed: int, start: Model | None = None) -> Model:
     if start is None:
         shapes = (len(FEATURES) + 1, HIDDEN_UNITS), (HIDDEN_UNITS + 1, len(CLASSES))
         layers = [rng.normal(0, 0.3, shape) for shape in shapes]
-        anchors, pull = [np.zeros(shape) for shape in shapes], PULL
+        anchors, pull, steps = [np.zeros(shape) for shape in shapes], PULL, STEPS
     else:
-        anchors, pull = list(_recentred(start, MIDDLE)), 30 * PULL
+        anchors, pull, steps = list(_recentred(start, MIDDLE)), ADAPTING_PULL, STEPS // 10
         layers = [layer.copy() for layer in anchors]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    for step in range(STEPS):
+    for step in range(steps):
         rows = rng.integers(len(examples.classes), size=BATCH)
-        features = examples.features[rows] - MIDDLE + JITTER * rng.standard_normal((BATCH, len(FEATURES)))
+        features = (
+            examples.features[rows] - MIDDLE + JITTER * rng.standard_normal((BATCH, len(FEATURES)))
+        )
         gradients = _gradients(Model(*layers), features, examples.classes[rows])
-        rate = LEARNING_RATE * min((step + 1) / 200, 1 - step / STEPS)
+        rate = LEARNING_RATE * min((step + 1) / 200, 1 - step / steps)
         for layer, anchor, mean, square, gradient in zip(
             layers, anchors, means, squares, gradients, strict=True
         ):
@@ -40,6 +43,17 @@ def fit(examples: Examples, seed: int, start: Model | None = None) -> Model:
             square += 0.01 * (gradient**2 - square)
             layer -= rate * mean / (np.sqrt(square) + 1e-8)
     return _recentred(Model(*layers), -MIDDLE)
+
+
+def summary(examples: Examples, model: Model, start: Model | None = None) -> str:
+    """Say how many examples each class has, and how many of them the model gets right."""
+    verdicts = [chances(it, examples.features).argmax(axis=1) for it in (model, start) if it]
+    lines = []
+    for kind, name in enumerate(CLASSES):
+        if count := np.count_nonzero(rows := examples.classes == kind):
+            shares = ", before ".join(f"{np.mean(it[rows] == kind):.1%}" for it in verdicts)
+            lines.append(f"{name}: {count:,} examples, right {shares}")
+    return "\n".join(lines)
 
 
 def chances(model: Model, features: Floats) -> Floats:
@@ -52,7 +66,7 @@ def _forward(model: Model, features: Floats) -> tuple[Floats, Floats]:
     return units, softmax(units @ model.output[:-1] + model.output[-1], axis=1)
 
 
-def _gradients(model: Model, features: Floats, classes: np.ndarray) -> tuple[Floats, Floats]:
+def _gradients(model: Model, features: Floats, classes: Indexes) -> tuple[Floats, Floats]:
     units, errors = _forward(model, features)
     errors[np.arange(len(classes)), classes] -= 1
     errors /= len(classes)

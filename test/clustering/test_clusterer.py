@@ -78,34 +78,59 @@ def test_a_group_has_the_velocity_of_its_events():
     assert found[["vx", "vy", "age_us"]].tolist() == pytest.approx((1000, -2000, 50_000 - 5500))
 
 
+def near(frame, x, y, reach_px):
+    return frame.detections[
+        np.hypot(frame.detections["x"] - x, frame.detections["y"] - y) < reach_px
+    ]
+
+
+def synchrony(found):
+    phases = found["phase_x"] + 1j * found["phase_y"]
+    return abs(np.average(phases, weights=found["steady_periods"])) ** 2
+
+
 @pytest.mark.parametrize("rate_hz", [0.01, 0.1, 1, 5])
-def test_noise_of_any_level_is_dropped_and_a_rotor_in_it_is_kept(rate_hz):
-    frames = process(noise(rate_hz), disc(300, 200, 6, 250, seconds=0.5))[5:-2]
+def test_noise_of_any_level_is_measured_and_held_to_its_budget_and_a_rotor_in_it_is_kept(rate_hz):
+    frames = process(noise(rate_hz), disc(300, 200, 6, 250, seconds=0.5))[20:-2]
     for frame in frames:
-        largest = frame.detections[frame.detections["events"].argmax()]
-        assert np.hypot(largest["x"] - 300, largest["y"] - 200) < 2
-    assert np.mean([len(frame.detections) for frame in frames]) < 3
+        found = near(frame, 300, 200, 8)
+        assert found["pixels"].sum() >= 113  # the disc's area
+        assert np.average(found["x"], weights=found["events"]) == pytest.approx(300, abs=1)
+    assert np.mean([frame.noise_hz for frame in frames]) == pytest.approx(rate_hz, rel=0.25)
+    assert np.mean([len(frame.detections) for frame in frames]) < 70  # 6,000 a second, and the disc
 
 
-def test_hot_pixels_give_no_detection():
-    hot = [disc(x, y, 0, 1000) for x, y in ((50, 50), (51, 50), (400, 300))]
-    assert not any(len(frame.detections) for frame in process(*hot))
+def test_the_background_is_measured_for_a_hot_pixel_a_noisy_patch_and_the_rest():
+    patch = np.random.default_rng(2).integers(0, (4e6, 256, 128, 2), (4 * 256 * 128, 4)).T  # 1 Hz
+    hot = disc(500, 400, 0, 1000, seconds=4)
+    frames = process(noise(0.1, 4), patch, hot, noise_detections_hz=10**6)[300:-2]
+
+    def background_hz(x, y, reach_px):
+        return np.median(
+            np.concatenate([near(it, x, y, reach_px) for it in frames])["background_hz"]
+        )
+
+    assert background_hz(500, 400, 0.1) > 20
+    assert background_hz(128, 64, 40) == pytest.approx(1.1, rel=0.25)
+    assert background_hz(450, 200, 100) == pytest.approx(0.1, abs=0.13)
 
 
 @pytest.mark.parametrize(("span", "radius"), [(8, 4), (25, 16), (100, 50)])
-def test_four_separate_rotors_are_one_detection_with_their_period(span, radius):
+def test_the_pieces_of_four_rotors_give_their_centre_and_period_and_no_common_phase(span, radius):
     corners = [(320 + dx, 240 + dy) for dx in (-span, span) for dy in (-radius - 2, radius + 2)]
-    (found,) = process(*(disc(x, y, radius, 220, seconds=0.06) for x, y in corners))[3].detections
-    assert (found["x"], found["y"]) == pytest.approx((320, 240), abs=1)
-    assert found["period_us"] == pytest.approx(1e6 / 220, rel=0.01)
-    assert found["synchrony"] < 0.1
+    found = process(*(disc(x, y, radius, 220, seconds=0.06) for x, y in corners))[3].detections
+    centre = [np.average(found[axis], weights=found["events"]) for axis in "xy"]
+    assert centre == pytest.approx((320, 240), abs=1)
+    assert found["period_us"][found["periods"] > 0] == pytest.approx(1e6 / 220, rel=0.01)
+    assert synchrony(found) < 0.1
 
 
-@pytest.mark.parametrize("rate_hz", [100, 120])
-def test_a_mains_lamp_is_dropped_but_a_rotor_of_its_rate_is_not(rate_hz):
-    frames = process(disc(100, 100, 8, rate_hz, blades=0), disc(400, 300, 6, rate_hz))[10:-3]
-    assert {round(x, -2) for frame in frames for x in frame.detections["x"].tolist()} == {400}
-    assert all(len(frame.detections) for frame in frames)
+@pytest.mark.parametrize("rate_hz", [100, 120, 300])
+def test_a_lamp_is_reported_too_and_its_pieces_share_a_phase(rate_hz):
+    frame = process(disc(100, 100, 12, rate_hz, blades=0))[10]
+    assert frame.counts.detected == frame.counts.received
+    assert synchrony(frame.detections) > 0.8
+    assert np.median(frame.detections["synchrony"]) > 0.8
 
 
 def test_a_rotor_that_misses_most_blades_still_gives_its_period():
@@ -117,13 +142,8 @@ def test_a_rotor_that_misses_most_blades_still_gives_its_period():
     assert np.median(found["period_us"]) == pytest.approx(1e6 / 260, rel=0.02)
 
 
-def test_a_thing_that_flickers_as_a_whole_is_synchronous():
-    (found,) = process(disc(100, 100, 5, 300, blades=0))[5].detections
-    assert found["synchrony"] > 0.8
-
-
 @pytest.mark.parametrize(
-    ("profile", "limit_bytes"), [("baseline", 600_000), ("default", 1_300_000)]
+    ("profile", "limit_bytes"), [("baseline", 600_000), ("default", 2_900_000)]
 )
 def test_the_state_is_small_and_does_not_grow(profile, limit_bytes):
     clusterer, sizes = Clusterer(load_settings(profile).clustering), set()

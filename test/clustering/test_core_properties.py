@@ -126,7 +126,7 @@ def test_neither_the_batch_size_nor_the_grid_changes_the_default_profile(seed, w
         optional={
             "window_us": st.sampled_from([3000, 1_000_000]),
             "filter_noise": st.booleans(),
-            "merge_gap_px": st.sampled_from([0, 500]),
+            "noise_detections_hz": st.sampled_from([1, 10**7]),
             "max_groups": st.sampled_from([1, 65]),
             "group_radius_px": st.sampled_from([1, 16384]),
             "grid_divisions": st.sampled_from([1, 128]),

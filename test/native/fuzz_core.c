@@ -24,8 +24,7 @@ static Config config_of(const uint8_t *head) {
                     .max_groups = 1 + head[5],
                     .min_events = 1,
                     .filter_noise = head[6] % 8 != 0,
-                    .merge_gap_px = head[6] / 8,
-                    .noise_sigmas = (float)(head[7] % 8),
+                    .noise_detections_hz = 1 << head[7] % 24,
                     .region = {head[7] / 128, 0, 8192, 8192}};
 }
 
@@ -51,7 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         done = core_feed(core, events, count, -5000, -5000, true, &output);
         for (const Detection *it = detections; it < detections + output.detection_count; it++)
             assert(it->x < config.width && it->y < config.height &&
-                   isfinite(it->vx + it->period_us + it->synchrony + it->crowd));
+                   isfinite(it->vx + it->period_us + it->synchrony + it->crowd + it->phase_x +
+                            it->background_hz + it->support_hz));
     }
     core_free(core);
     return 0;

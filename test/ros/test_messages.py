@@ -36,7 +36,7 @@ def test_every_field_of_a_detection_is_where_rclpy_expects_it(frame_id, count):
     found = np.zeros(count, DETECTION)
     for index, name in enumerate(DETECTION.names):
         found[name] = 1 + 10 * index + np.arange(count)
-    frame = DetectionFrame(70, 10, found, 640, 480, StageCounts(9, 8, 7, 6), True, 2, True)
+    frame = DetectionFrame(70, 10, found, 640, 480, StageCounts(9, 8, 7, 6), True, 2, True, 5, 0.25)
     data = messages.encode_detections(frame, Origin(1, frame_id, False), 4)
     message = deserialize_message(data, msg.DetectionArray)
     assert (message.t_us, message.epoch, message.events_supported, message.last) == (70, 2, 7, True)
@@ -50,7 +50,27 @@ def test_every_field_of_a_detection_is_where_rclpy_expects_it(frame_id, count):
 
 def test_a_track_survives_the_wire_whole():
     bearing = Bearing((0.6, 0.0, 0.8), (0.1, 0.2, 0.3))
-    full = Track(7, 0.1, 0.2, 3, 4, 5, 6, "drone", True, 200.5, 0.9, True, 30, 40, 2, 1, 9, bearing)
+    full = Track(
+        7,
+        0.1,
+        0.2,
+        3,
+        4,
+        5,
+        6,
+        "drone",
+        True,
+        200.5,
+        0.9,
+        True,
+        30,
+        40,
+        2,
+        1,
+        9,
+        bearing,
+        "machine",
+    )
     frame = TrackFrame(
         70, 10, [full, Track(8, 1, 2, 3, 4, 5, 6)], 640, 480, StageCounts(4, 3, 2, 1)
     )

@@ -60,11 +60,11 @@ def test_a_bad_setting_is_refused(probe, flight, monkeypatch, make, parameters, 
 
 
 def test_a_parameter_outranks_the_file_and_the_file_the_profile(probe, tmp_path):
-    (tmp_path / "site.yaml").write_text("profile: baseline\nmin_events: 77\nmerge_gap_px: 3\n")
+    (tmp_path / "site.yaml").write_text("profile: baseline\nmin_events: 77\ngroup_radius_px: 3\n")
     node = probe.host(
-        ClusteringNode, params_file=str(tmp_path / "site.yaml"), merge_gap_px=5, rate=2
+        ClusteringNode, params_file=str(tmp_path / "site.yaml"), group_radius_px=5, rate=2
     )
-    values = node.get_parameters(["window_us", "min_events", "merge_gap_px"])
+    values = node.get_parameters(["window_us", "min_events", "group_radius_px"])
     assert [it.value for it in values] == [50_000, 77, 5]
 
 

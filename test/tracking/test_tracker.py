@@ -1,217 +1,162 @@
-"""The tracker on hand-made detections, whose right answers follow from arithmetic."""
-
-from itertools import permutations
+"""What the default tracker makes of small scenes."""
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from little_scenes import between, drone, emptied, frames_of, ids, miss_px, on, rows, scene, speck
 
-from evtrack_ros import load_settings
-from evtrack_ros.detections import DETECTION, Detection, DetectionFrame
-from evtrack_ros.tracking.association import assign
-from evtrack_ros.tracking.primary import Contender, PrimaryChooser
-from evtrack_ros.tracking.tracker import Tracker
+from evtrack_ros import Pipeline
+from evtrack_ros.settings.target import TargetSettings
+from evtrack_ros.simulation import open_scene
+from evtrack_ros.simulation.actors import Bird, Insect
+from evtrack_ros.simulation.paths import added, line, paused, stopping_at, wobble
+from evtrack_ros.tracking.target import TargetSelector
 
-SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
-
-
-def run(windows, profile="default", **frame_fields):
-    chosen = load_settings(profile)
-    tracker, window_us = Tracker(chosen.tracking), chosen.clustering.window_us
-    return [
-        tracker.update(
-            DetectionFrame(
-                step * window_us, window_us, np.array(seen, DETECTION), 1280, 720, **frame_fields
-            )
-        ).tracks
-        for step, seen in enumerate(windows, 1)
-    ]
+ACROSS = line((100, 240), (150, 0))
 
 
-def point(x, y=100, events=20):
-    return Detection(x, y, events=events)
+def test_a_drone_is_one_primary_track_with_its_label_kind_rate_and_velocity():
+    frames = between(frames_of(scene([drone(ACROSS)], 1)), 0.25)
+    tracks = on(frames, ACROSS, 1.5)
+    assert len(tracks) == len(rows(frames)) == len(frames)
+    assert {(it.id, it.label, it.kind, it.primary) for it in tracks} == {
+        (1, "drone", "machine", True)
+    }
+    assert tracks[-1].rotor_hz == pytest.approx(250, rel=0.03)
+    assert (tracks[-1].vx, tracks[-1].vy) == pytest.approx((150, 0), abs=8)
+    assert tracks[-1].width == pytest.approx(30, rel=0.15)
 
 
-def blob(x, y=300, width=30, **fields):
-    box = {"left": x - (width - 1) / 2, "top": y - 5.5, "width": width, "height": 12}
-    return Detection(x, y, **box, events=20 * width, pixels=5 * width)._replace(**fields)
+def test_a_speck_of_a_few_events_in_50_ms_is_a_machine_but_no_drone():
+    path = line((100, 240), (45, 10))
+    frames = between(frames_of(scene([speck(path, 4, -0.5)], 3, kept=0.4)), 1)
+    assert len(on(frames, path, 3)) == len(rows(frames)) >= 0.95 * len(frames)
+    assert {(it.id, it.label) for it in rows(frames)} == {(1, "unknown")}
+    assert frames[-1].tracks[0].kind == "machine"
 
 
-def drone(x, y=300, width=30, **fields):
-    return blob(x, y, width, flips=200, periods=150, steady_periods=140, period_us=4000, **fields)
+def test_a_speck_that_halts_in_silence_and_turns_back_keeps_its_identity():
+    path = stopping_at([0, 1.5, 3, 4.5], [(200, 240), (300, 240), (300, 240), (200, 240)])
+    frames = frames_of(scene([speck(path)], 4))
+    assert not rows(between(frames, 2.5, 2.9))
+    assert len(on(between(frames, 3.6), path, 3)) == len(between(frames, 3.6))
+    assert ids(frames) == {1}
 
 
-def ids(frames):
-    return [[track.id for track in tracks] for tracks in frames]
+def test_a_bird_is_called_one_and_has_the_velocity_of_its_flight_not_of_its_wings():
+    bird = Bird(path=ACROSS, size=line(30), contrast=-1, beat_hz=6)
+    tracks = rows(between(frames_of(scene([bird], 2.5)), 1))
+    assert {(it.id, it.label, it.kind) for it in tracks} == {(1, "unknown", "bird")}
+    assert np.median([np.hypot(it.vx - 150, it.vy) for it in tracks]) < 20
 
 
-@SEEDED
-@given(st.dictionaries(st.tuples(st.integers(0, 3), st.integers(0, 3)), st.floats(0, 100)))
-def test_assignment_equals_trying_every_pairing(costs):
-    def merit(pairs):
-        return len(pairs), -sum(costs[pair] for pair in pairs)
-
-    best = max(
-        merit([pair for pair in enumerate(columns) if pair in costs])
-        for columns in permutations(range(4))
-    )
-    assert merit(list(assign(costs).items())) == pytest.approx(best)
-
-
-def test_baseline_confirms_on_the_third_detection_and_ends_on_the_fourth_miss():
-    frames = run([[point(100)]] * 3 + [[]] * 4, "baseline")
-    assert ids(frames) == [[], [], [1], [1], [1], [1], []]
-    assert [tracks[0].primary for tracks in frames[2:6]] == [True, False, False, False]
-
-
-def test_baseline_blends_velocity_over_the_time_that_really_passed():
-    frames = run([[point(100)], [point(110)], [point(120)], [], [point(140)]], "baseline")
-    after_two = 0.3 * 200 + 0.7 * (0.3 * 200)
-    assert frames[2][0].vx == pytest.approx(after_two)
-    assert frames[4][0].vx == pytest.approx(0.3 * 200 + 0.7 * after_two)
-
-
-@pytest.mark.parametrize(("step_px", "matched"), [(99.5, True), (100, False)])
-def test_baseline_accepts_only_pairs_closer_than_the_gate(step_px, matched):
-    (track,) = run([[point(100)]] * 3 + [[point(100 + step_px)]], "baseline")[-1]
-    assert track.coasting != matched
-
-
-def test_baseline_lets_no_hopeless_pair_displace_a_good_one():
-    frames = run([[point(500), point(620)]] * 3 + [[point(510), point(-2000, 1000)]], "baseline")
-    assert {track.x: track.coasting for track in frames[-1]} == {510: False, 620: True}
-
-
-def test_baseline_gives_the_primary_to_the_most_events_of_each_window():
-    frames = run(
-        [[point(100, events=n), point(600, events=30)] for n in (40, 40, 40, 20)], "baseline"
-    )
-    assert [next(t.x for t in tracks if t.primary) for tracks in frames[2:]] == [100, 600]
-
-
-def test_a_hovering_drone_is_labelled_within_a_tenth_of_a_second():
-    (track,) = run([[drone(400)]] * 10)[-1]
-    assert (track.label, track.rotor_hz, track.primary) == ("drone", pytest.approx(250), True)
-
-
-def test_a_clear_mover_without_rotors_is_tracked_within_a_tenth_of_a_second_as_unknown():
-    (track,) = run([[blob(400 + 2 * step)] for step in range(10)])[-1]
-    assert (track.label, track.rotor_hz) == ("unknown", None)
-    assert track.vx == pytest.approx(200, abs=2)
-
-
-def test_wings_that_beat_like_rotors_get_no_label():
-    frames = run([[drone(400 + 3 * step, synchrony=0.8)] for step in range(100)])
-    assert {track.label for tracks in frames for track in tracks} == {"unknown"}
-
-
-def test_a_swaying_leaf_gets_no_track():
-    sway = 400 + 8 * np.sin(np.arange(400) / 20)
-    assert not any(run([[blob(x, width=10, events=15, crowd=2.5)] for x in sway]))
-
-
-def test_nothing_starts_while_the_camera_shakes():
-    assert not any(run([[blob(400 + 2 * step)] for step in range(50)], disturbed=True))
-
-
-def test_a_second_behind_a_wall_is_coasted_through_at_the_true_speed():
-    def visible(x):  # the wall covers 500 to 730
-        left, right = (x - 15, min(x + 15, 500)) if x < 600 else (max(x - 15, 730), x + 15)
-        return [drone((left + right) / 2, width=round(right - left))] if right > left else []
-
-    path = np.arange(300, 900, 2)
-    frames = run([visible(x) for x in path])
-    assert {tuple(frame) for frame in ids(frames[10:])} == {(1,)}
-    hidden = [(x, tracks[0]) for x, tracks in zip(path, frames, strict=True) if 530 < x < 715]
-    assert all(track.coasting and abs(track.x - x) < 10 for x, track in hidden)
+def test_a_drone_behind_a_wall_coasts_at_its_speed_and_comes_out_as_itself():
+    frames = frames_of(scene([drone(ACROSS)], 2.5, [(250, 200, 340, 280)]))
+    hidden = between(frames, 1.12, 1.3)
+    assert [it.coasting for it in on(hidden, ACROSS)] == [True] * len(hidden)
+    assert ids(frames) == {1}
+    assert frames[-1].tracks[0].label == "drone"
 
 
 def test_one_that_enters_where_another_left_is_another():
-    leaving = [[drone(x)] for x in range(1150, 1280, 3)]
-    frames = run(leaving + [[]] * 20 + leaving[::-1])
-    assert ids(frames)[len(leaving) - 1] == [1]
-    assert ids(frames)[-1] == [2]
+    leaving, entering = line((640, 240), (200, 0), 1), line((640, 240), (-200, 0), 1.4)
+    frames = frames_of(scene([drone(leaving), drone(entering)], 2))
+    assert (ids(between(frames, 0, 1)), ids(between(frames, 1.7))) == ({1}, {2})
 
 
-def test_two_that_cross_as_one_detection_keep_their_identities():
-    def seen(step):
-        apart = abs(200 - 2 * step)
-        return (
-            [drone(400, width=30 + apart)] if apart < 40 else [drone(300 + step), drone(500 - step)]
-        )
-
-    frames = run([seen(step) for step in range(200)])
-    rightward = next(track.id for track in frames[20] if track.vx > 0)
-    assert {track.id: round(track.x) for track in frames[-1]} == {
-        rightward: 499,
-        3 - rightward: 301,
-    }
+def test_two_that_cross_keep_their_identities():
+    paths = line((320, 240), (120, 20), 1), line((320, 240), (-120, 20), 1)
+    frames = frames_of(scene([drone(paths[0]), drone(paths[1], beat_hz=330)], 2))
+    apart = between(frames, 0.3, 0.7) + between(frames, 1.3)
+    assert sorted(len(on(apart, path, 3)) for path in paths) == [len(apart)] * 2
+    assert sorted(tuple({it.id for it in on(apart, path)}) for path in paths) == [(1,), (2,)]
 
 
-def test_the_covariance_matches_the_errors():
-    rng, x = np.random.default_rng(0), 200 + 1.5 * np.arange(600)
-    frames = run([[drone(at + rng.normal(0, 0.5))] for at in x])[50:]
-    squared = [
-        (t.x - at) ** 2 / t.position_variance for (t,), at in zip(frames, x[50:], strict=True)
-    ]
-    assert 0.25 < np.mean(squared) < 1.5
+def test_two_that_start_as_one_and_part_become_two():
+    paths = line((320, 240), (60, 0)), line((320, 240), (-60, 0))
+    last = frames_of(scene([drone(path, 24) for path in paths], 2))[-1:]
+    assert [len(on(last, path, 3)) for path in paths] == [1, 1]
+    assert len(rows(last)) == 2
 
 
-def test_the_primary_prefers_a_drone_and_does_not_flit():
-    chooser = PrimaryChooser(hold_us=1_000_000)
-    bird, weak, strong = (
-        Contender(1, False, 9000, False),
-        Contender(2, True, 100, False),
-        Contender(3, True, 900, False),
-    )
-    assert chooser.choose([bird], 0) == 1
-    assert chooser.choose([bird, weak], 10_000) == 2
-    assert chooser.choose([bird, weak._replace(coasting=True), strong], 900_000) == 2
-    assert chooser.choose([bird, weak, strong], 1_100_000) == 3
+@pytest.mark.parametrize("delay_s", [0.1, 0.3, 0.8])
+@pytest.mark.parametrize("other", [Bird, Insect, "speck"])
+def test_nothing_takes_over_the_identity_label_or_lock_of_a_drone_lost_nearby(other, delay_s):
+    path, span_s = line((100, 248), (150, 0)), (1 + delay_s, np.inf)  # the worst: on its course
+    if other == "speck":
+        newcomer = speck(path, 25, span_s=span_s)
+    else:
+        size, beat_hz = (28, 6) if other is Bird else (8, 250)
+        newcomer = other(path=path, size=line(size), contrast=-1, beat_hz=beat_hz, span_s=span_s)
+    frames = frames_of(scene([drone(ACROSS, span_s=(0, 1)), newcomer], 2.6))
+    selector = TargetSelector(TargetSettings())
+    selector.update(between(frames, 0.9)[0].tracks)
+    selector.lock(1)
+    states = {selector.update(frame.tracks).state for frame in between(frames, 1.02)}
+    measured = [it for it in rows(between(frames, 1.02)) if not it.coasting]
+    assert measured
+    assert all(it.id != 1 and it.label == "unknown" for it in measured)
+    assert states <= {"coasting", "lost"}
 
 
-@SEEDED
-@given(st.integers(0, 2**32), st.sampled_from(["default", "baseline", "fast"]))
-def test_any_detections_give_finite_tracks_with_distinct_identities(seed, profile):
-    rng = np.random.default_rng(seed)
-
-    def anything():
-        make, (x, y) = rng.choice([blob, drone]), rng.normal(300, rng.choice([1, 20, 100]), 2)
-        return make(
-            x,
-            y,
-            int(rng.choice([1, 30, 400])),
-            age_us=rng.uniform(0, 1000),
-            crowd=rng.choice([0, 5]),
-        )
-
-    for tracks in run([[anything() for _ in range(rng.integers(5))] for _ in range(80)], profile):
-        assert len({track.id for track in tracks}) == len(tracks)
-        assert sum(track.primary for track in tracks) <= 1
-        assert all(
-            np.isfinite(track[1:7]).all() and track.position_variance >= 0 for track in tracks
-        )
+@pytest.mark.parametrize("make", [drone, speck])
+def test_one_missed_window_does_not_hand_the_primary_place_away(make):
+    fast, rival = line((50, 100), (500, 0)), line((100, 400), (150, 0))
+    batches = list(scene([make(fast, 20), make(rival, 16, span_s=(0.3, 9))], 1).batches())
+    holder = batches[70].y < 240
+    batches[70] = type(batches[70])(batches[70].events[~holder], 700_000, 710_000, 640, 480)
+    frames = between(frames_of(batches), 0.6)
+    assert sum(frame.primary.coasting for frame in frames) == 1
+    assert {(frame.primary.id, len(frame.tracks)) for frame in frames} == {(1, 2)}
 
 
-def test_a_drone_that_stops_and_fades_is_expected_where_it_stopped():
-    speeds = np.clip(1.5 - np.arange(-60, 60) / 30, 0, 1.5)
-    path = 300 + np.cumsum(speeds)
-    fading = [
-        [drone(x, pixels=int(5 + 95 * v), events=int(5 + 390 * v))]
-        for x, v in zip(path, speeds, strict=True)
-    ]
-    (track,) = run(fading + [[]] * 80)[-1]
-    assert (track.coasting, track.x) == (True, pytest.approx(path[-1], abs=3))
+def test_a_hovering_drone_is_not_left_by_its_own_track():
+    hover = open_scene("hover:1")
+    frames = between(frames_of(hover), 0.25)
+    assert len(on(frames, hover.actors[0].path, 6)) == len(rows(frames)) == len(frames)
+    assert ids(frames) == {1}
 
 
-def test_a_birds_velocity_is_that_of_its_flight_not_of_its_wings():
-    wings = np.sin(np.arange(200) * 2 * np.pi / 15)
-    bird = [
-        blob(300 + 2 * step, 300 + 6 * lift, round(36 + 8 * lift), flips=150)
-        for step, lift in enumerate(wings)
-    ]
-    errors = [
-        abs(complex(track.vx, track.vy) - 200) for (track,) in run([[it] for it in bird])[60:]
-    ]
-    assert np.median(errors) < 20
+def test_a_drone_that_hovers_for_half_a_minute_does_not_fade_into_the_background():
+    path = added(paused(ACROSS, 1, 99), wobble(np.random.default_rng(0), 0.5))
+    frames = between(frames_of(scene([drone(path, 20)], 30)), 0.5)
+    assert [(it.id, it.label) for it in on(frames, path, 4)] == [(1, "drone")] * len(frames)
+
+
+@pytest.mark.parametrize("make", [drone, speck])
+@pytest.mark.parametrize("speed", [150, 500])
+def test_a_sudden_stop_gives_no_wild_velocity(make, speed):
+    path = paused(line((60, 240), (speed, 0)), 0.8, 9, 0.002)
+    frames = between(frames_of(scene([make(path)], 1.6)), 0.5)
+    assert all(-0.3 * speed < it.vx < 1.2 * speed and abs(it.vy) < 30 for it in rows(frames))
+    if make is drone:
+        assert max(abs(it.vx) for it in rows(between(frames, 1.1))) < 15
+        assert max(miss_px(f.tracks[0], path, f.t_us) for f in frames) < 12
+
+
+@pytest.mark.parametrize("bound", [{"max_groups": 60}, {"max_tracks": 12}])
+def test_reaching_a_bound_is_counted_and_blinds_no_part_of_the_picture(bound):
+    trees = open_scene("empty:1")  # they stand at the bottom of a 640x480 picture
+    paths = line((100, 40), (150, 0)), line((250, 465), (60, 0))
+    drones = [drone(path, span_s=(0.5, 9)) for path in paths]
+    frames = frames_of(scene([*trees.actors, *drones], 1.5), **bound)
+    counts = sum(it.events_overflowed for it in frames), sum(it.tracks_refused for it in frames)
+    assert [count > 0 for count in counts] == ["max_groups" in bound, "max_tracks" in bound]
+    assert [len(on(frames[-30:], path)) for path in paths] == [30, 30]
+
+
+def test_gaps_from_shedding_are_no_camera_shake_and_cost_no_identity():
+    trees = open_scene("empty:1")
+    path = line((100, 100), (60, 0))
+    batches = scene([*trees.actors, drone(path)], 7, noise_hz=0.5).batches()
+    frames = frames_of(emptied(batches, lambda t_s: t_s > 1 and t_s % 2 > 0.5))
+    assert not any(frame.disturbed for frame in between(frames, 1))
+    assert {it.id for it in on(frames, path)} == {1}
+    assert len(on(between(frames, 6.2, 6.5), path, 3)) == 31
+
+
+def test_a_new_epoch_ends_all_tracks_and_uses_no_identity_again():
+    pipeline, seen = Pipeline(), []
+    for _ in range(2):
+        batches = scene([drone(ACROSS)], 0.4).batches()
+        seen.append(ids([frame for batch in batches for frame in pipeline.process(batch)]))
+    assert seen == [{1}, {2}]

@@ -1,0 +1,57 @@
+"""Asks the learnt model what a track is."""
+
+from __future__ import annotations
+
+import math
+
+from evtrack_ros.tracking.compiled import compiled, weight
+from evtrack_ros.tracking.constants import KIND_CHANCE, LONG_S, QUICK_S, WITHDRAWAL
+from evtrack_ros.tracking.rows import MACHINE, SCENERY, Floats, Row
+
+MAX_LOGIT = 300  # far from overflow
+
+
+@compiled
+def is_due(track: Row, t_us: int) -> bool:
+    """A young track is judged in every window, and what is surely scenery least often."""
+    waited_s, age_s = (t_us - track.judged_us) * 1e-6, (t_us - track.born_us) * 1e-6
+    period_s = min(QUICK_S * max(-track.odds / WITHDRAWAL, 1), age_s / 8)
+    return bool(track.confirmed and track.measured_us == t_us and waited_s >= period_s)
+
+
+@compiled
+def judge(track: Row, features: Floats, hidden: Floats, output: Floats, t_us: int) -> None:
+    """Run the network, and average its verdicts: on scenery quickly, and on the kind slowly."""
+    units, odds = hidden[-1].copy(), output[-1].copy()
+    for i in range(len(features)):
+        feature = features[i]
+        for unit in range(len(units)):
+            units[unit] += feature * hidden[i, unit]
+    of_object = 0.0
+    for kind in range(len(odds)):
+        logit = odds[kind]
+        for unit in range(len(units)):
+            logit += max(units[unit], 0) * output[unit, kind]
+        odds[kind] = math.exp(min(max(logit, -MAX_LOGIT), MAX_LOGIT))
+        of_object += odds[kind] * (kind != SCENERY)
+
+    waited_s, known_s = (t_us - track.judged_us) * 1e-6, (track.judged_us - track.born_us) * 1e-6
+    quick, slow = (
+        weight(waited_s, min(QUICK_S, known_s)),
+        weight(waited_s, min(LONG_S, known_s / 2)),
+    )
+    track.odds += quick * (math.log(of_object / odds[SCENERY]) - track.odds)
+    track.long_odds += slow * (track.odds - track.long_odds)
+    track.machine_chance = odds[MACHINE] / (of_object + odds[SCENERY])
+    for kind in range(SCENERY + 1, len(odds)):
+        track.chances[kind] += slow * (odds[kind] / of_object - track.chances[kind])
+    track.judged_us = t_us
+
+
+@compiled
+def kind_of(track: Row) -> int:
+    """The class that it probably is, given that it is an object. SCENERY stands for none."""
+    for kind in range(SCENERY + 1, len(track.chances)):
+        if track.chances[kind] > KIND_CHANCE:
+            return kind
+    return SCENERY

@@ -1,0 +1,97 @@
+"""Fits the shipped model again: python -m evtrack_ros.training.shipped VIDEOS [OUTPUT]
+
+VIDEOS is a folder of clips that docs/training.md describes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from multiprocessing import Pool
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from evtrack_ros.settings import load_settings
+from evtrack_ros.simulation import open_scene
+from evtrack_ros.simulation.footage import Footage
+from evtrack_ros.tracking.model import SHIPPED, write_model
+from evtrack_ros.training import fitting
+from evtrack_ros.training.examples import Examples, examples_of, joined
+
+SEED = 0
+FIRST_DRAW = 10_002  # draws below this one are free for testing
+SMALL_SENSOR, SENSORS = 3, 6  # of each six draws, this one is 346x260, and quickest to render
+# The kinds of scene that are not named here are held out.
+EVERY_SENSOR = {
+    12: "clean noisy distant hover crossing occlusion clutter flight wildlife swarm rain bump "
+    "wires lights dive flock specks reversal skyline defects bushes signs fans birds midges "
+    "crippled",
+    30: "faint sparse headon empty flyby",
+    240: "site",
+}
+SMALL_ONLY = {12: "specks reversal skyline defects bushes signs birds midges", 48: "fans crippled"}
+SHRINKS = {"drone": (1, 1, 2, 3), "bird": (1, 1, 1, 1)}
+HELD_OUT_EVERY = 4  # of the videos in the order of their names, starting with the second
+
+
+def fitted_videos(folder: Path) -> list[Path]:
+    """List the clips that are not held out."""
+    paths = sorted(folder.glob("V_*.mp4"))
+    return [path for number, path in enumerate(paths) if number % HELD_OUT_EVERY != 1]
+
+
+def _scene(name: str, profile: str = "default", tick_us: int = 30_000) -> Examples:
+    scene = open_scene(name)
+    truth = scene.truth(np.arange(tick_us, scene.duration_us + 1, tick_us))
+    return examples_of(scene.batches(), truth, load_settings(profile))
+
+
+def _video(path: Path, shrink: int, seed: int) -> Examples:
+    rng, subject = np.random.default_rng(seed), path.stem.split("_")[1].lower()
+    threshold, noise_hz = rng.uniform(0.1, 0.22), math.exp(rng.uniform(*np.log([0.01, 0.15])))
+    footage = Footage(path, subject, shrink, threshold, noise_hz, seed)
+    return examples_of(footage.batches(), footage.truth(), load_settings())
+
+
+def jobs(videos: Path) -> Iterator[partial[Examples]]:
+    """Yield one job for each source."""
+    for count, names in EVERY_SENSOR.items():
+        for name in names.split():
+            yield from (partial(_scene, f"{name}:{FIRST_DRAW + draw}") for draw in range(count))
+    for count, names in SMALL_ONLY.items():
+        for name in names.split():
+            draws = 2 * FIRST_DRAW + SMALL_SENSOR + SENSORS * np.arange(count)
+            yield from (partial(_scene, f"{name}:{draw}:6") for draw in draws)
+    for draw in range(SENSORS):
+        yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.3", "fast", 2000)
+    for number, path in enumerate(fitted_videos(videos)):
+        for copy, shrink in enumerate(SHRINKS[path.stem.split("_")[1].lower()]):
+            yield partial(_video, path, shrink, 10 * number + copy)
+
+
+def _run(job: Callable[[], Examples]) -> Examples:
+    return job()
+
+
+def main() -> None:
+    """Gather the examples on all cores, and fit a new model."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", type=Path)
+    parser.add_argument("output", type=Path, nargs="?", default=SHIPPED)
+    args = parser.parse_args()
+    if not fitted_videos(args.videos):
+        parser.error(f"{args.videos} holds no V_*.mp4")
+    listed = list(jobs(args.videos))
+    with Pool() as pool:
+        examples = joined(list(tqdm(pool.imap(_run, listed), total=len(listed), disable=None)))
+    model = fitting.fit(examples, SEED)
+    write_model(model, args.output)
+    print(f"{fitting.summary(examples, model)}\nWrote {args.output}")
+
+
+if __name__ == "__main__":
+    main()
