@@ -2,71 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from multiprocessing import Pool
+from pathlib import Path
 
 import numpy as np
 
 import evtrack_ros
 from benchmarks import inputs
 from benchmarks.harness import print_table
-from evtrack_ros.simulation import open_scene
-from evtrack_ros.simulation.scoring import Scores, score
-from evtrack_ros.simulation.tables import read_truth
+from evtrack_ros.simulation.scoring import inside_95, score
+from evtrack_ros.training.truths import truth_of
 
 SCENES = (
     "clean noisy faint sparse distant hover headon close crossing occlusion reentry clutter canopy "
     "flight empty lamps wildlife swarm rain flyby bump flash"
 )
+FIELD_SCENES = (
+    "specks reversal skyline clouds defects bushes wires lights signs fans dive halt mingle flock "
+    "birds midges crippled site"
+)
 TOO_FAINT_TO_LABEL = "faint", "distant", "sparse"
-ERRORS = (
-    "position_px",
-    "velocity_px_s",
-    "rotor_error",
-)  # summed up by their median, the rest by mean
+ERRORS = "position_px", "velocity_px_s", "rotor_error"  # summed up by their median, not their mean
+
+Figures = dict[str, float | None]
 
 
-def summary(name: str, results: Sequence[Scores]) -> dict[str, object]:
+def figures(source: str) -> Figures:
+    """Score the first four seconds of one source."""
+    frames, truth = list(evtrack_ros.track(source)), truth_of(source)
+    found = score(frames, truth, 4)._asdict() | {"inside_95": inside_95(frames, truth)}
+    del found["primary_switches"]
+    return found
+
+
+def summary(name: str, results: Sequence[Figures]) -> dict[str, object]:
     """One row for several runs."""
     row: dict[str, object] = {"scene": name}
-    for figure in Scores._fields:
-        values = [value for result in results if (value := getattr(result, figure)) is not None]
+    for figure in results[0]:
+        values = [value for result in results if (value := result[figure]) is not None]
         average = np.median if figure in ERRORS else np.mean
         row[figure] = round(float(average(values)), 3) if values else None
-    return row | {
-        "worst idf1": min((it.idf1 for it in results if it.idf1 is not None), default=None)
-    }
+    scores = [it["idf1"] for it in results if it["idf1"] is not None]
+    return row | {"worst idf1": min(scores, default=None)}
 
 
-def rows(scenes: Iterator[tuple[str, list[Scores]]]) -> Iterator[dict[str, object]]:
-    """A row for each scene, and one for all."""
-    everything: list[Scores] = []
-    for name, results in scenes:
-        if name in TOO_FAINT_TO_LABEL:
-            results = [result._replace(labelled=None) for result in results]
-        everything += results
-        yield summary(name, results)
+def rows(scenes: Iterable[tuple[str, list[str]]]) -> Iterator[dict[str, object]]:
+    """A row for each scene's sources, and one for all."""
+    everything: list[Figures] = []
+    with Pool() as pool:
+        for name, sources in scenes:
+            results = pool.map(figures, sources)
+            if name in TOO_FAINT_TO_LABEL:
+                results = [result | {"labelled": None} for result in results]
+            everything += results
+            yield summary(name, results)
     yield summary("all", everything)
 
 
-def simulated() -> Iterator[tuple[str, list[Scores]]]:
+def draws(kinds: str) -> Iterator[tuple[str, list[str]]]:
     """Each scene before each of the simulator's sensors."""
-    for kind in SCENES.split():
-        names = [f"{kind}:{inputs.seed() + step}" for step in range(inputs.SEEDS_PER_SENSOR)]
-        yield (
-            kind,
-            [score(evtrack_ros.track(f"sim:{it}"), open_scene(it).truth(), 4) for it in names],
-        )
-
-
-def check_scenes() -> Iterator[tuple[str, list[Scores]]]:
-    """The scenes of another simulator that EVTRACK_TEST_DATA holds."""
-    for path in sorted(inputs.RECORDINGS.glob("scenes/*.raw")):
-        truth = read_truth(path.with_suffix(".truth.csv"))
-        yield path.stem, [score(evtrack_ros.track(path), truth, 4)]
+    seeds = range(inputs.seed(), inputs.seed() + inputs.SEEDS_PER_SENSOR)
+    return ((kind, [f"sim:{kind}:{seed}" for seed in seeds]) for kind in kinds.split())
 
 
 def main() -> None:
     """Print the tables."""
-    print_table("Simulated scenes, six draws of each", rows(simulated()))
-    if (inputs.RECORDINGS / "scenes").exists():
-        print_table("The check scenes", rows(check_scenes()))
+    print_table("Drones with rotors, six draws of each scene", rows(draws(SCENES)))
+    print_table("Far drones and untidy sites, six draws of each", rows(draws(FIELD_SCENES)))
+    if paths := sorted(Path(inputs.RECORDINGS).glob("scenes/*.raw")):
+        print_table("The check scenes", rows((path.stem, [str(path)]) for path in paths))

@@ -196,6 +196,8 @@ def fast(stage: Stage) -> None:
     circle = waves(radius, stage.draw(10_500, 16_000) / radius, (0, TURN / 4))
     path = added(line(stage.spot(0.45, 0.55)), circle)
     stage.actors.append(Flyer(path=path, size=line(stage.draw(10, 22)), contrast=1.0))
+    if stage.seed:
+        stage.tune(late_share=stage.rng.random(), latency_us=stage.draw(100, 2000))
 
 
 def bump(stage: Stage) -> None:

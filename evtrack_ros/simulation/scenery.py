@@ -14,11 +14,14 @@ from evtrack_ros.simulation.stage import Stage
 
 
 def uneven_noise(stage: Stage) -> None:
-    """Broad patches that are up to ten times as noisy as the rest, and slow pixels."""
+    """Broad patches that are up to ten times as noisy as the rest, and slow and warm pixels."""
     for _ in range(stage.rng.integers(1, 4)):
         sigmas = stage.extent * (stage.draw(0.1, 0.5), stage.draw(0.03, 0.4))
         _add_patch(stage, sigmas, stage.sensor.noise_hz * stage.draw(1, 10))
     stage.tune(late_share=stage.rng.uniform(0, 0.3), latency_us=stage.draw(1000, 30_000))
+    if stage.rng.random() < 0.5:
+        warm_pixels = round(stage.extent.prod() * stage.draw(0.0005, 0.02))
+        stage.tune(warm_pixels=warm_pixels, echo_share=stage.rng.uniform(0, 0.9))
 
 
 def glare(stage: Stage) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from evtrack_ros.tracks import Track, TrackFrame
 SETTLE_US = 250_000  # a tracker has this long before it is scored
 MATCH_PX, MATCH_SIZES = 10.0, 0.6  # a track matches within the larger of these
 ERROR_PERCENTILE = 90
+CHI_SQUARED_95 = -2 * math.log(0.05)  # in two dimensions
 CLOCK_GAP_US = 60_000_000  # tables that begin later than this are on a clock that began before them
 LONGEST_US = 7 * 86_400_000_000
 
@@ -57,6 +59,22 @@ def score(
     frames: Iterable[TrackFrame], truth: NDArray[np.void], seconds: float | None = None
 ) -> Scores:
     """Compare the tracks with the truth, for this long or until neither has more to say."""
+    return _summary(_instants(frames, truth, seconds))
+
+
+def inside_95(frames: Iterable[TrackFrame], truth: NDArray[np.void]) -> float | None:
+    """The share of the drones' position errors that lie in the 95% region of their covariance."""
+    return _mean(
+        [
+            (it.x - row["x"]) ** 2 + (it.y - row["y"]) ** 2 <= CHI_SQUARED_95 * it.position_variance
+            for it, row in _drones(_instants(frames, truth, None))
+        ]
+    )
+
+
+def _instants(
+    frames: Iterable[TrackFrame], truth: NDArray[np.void], seconds: float | None
+) -> list[_Instant]:
     shown = {frame.t_us: frame.tracks for frame in frames if frame.tracks}
     stamps = sorted(shown)
     truth = np.sort(truth, order=["t_us", "id"])
@@ -68,7 +86,7 @@ def score(
         tracks = [_moved(it, age_us) for it in shown[stamps[latest]]] if age_us < TICK_US else []
         objects = truth[slice(*np.searchsorted(times, [tick, tick + 1]))]
         instants.append(_Instant(objects, tracks))
-    return _summary(instants)
+    return instants
 
 
 def _ticks(truth_us: list[int], tracks_us: list[int], seconds: float | None) -> list[int]:
@@ -106,15 +124,19 @@ def _moved(track: Track, by_us: int) -> Track:
     return track._replace(x=track.x + track.vx * by_us * 1e-6, y=track.y + track.vy * by_us * 1e-6)
 
 
-def _summary(instants: list[_Instant]) -> Scores:
-    with_drone = [it for it in instants if it.has_drone]
-    primaries = [key for it in with_drone for key in it.primaries]
-    drones = [
+def _drones(instants: list[_Instant]) -> list[tuple[Track, np.void]]:
+    return [
         (track, it.matched[track.id])
         for it in instants
         for track in it.tracks
         if track.id in it.on_drone and track.id not in it.optional
     ]
+
+
+def _summary(instants: list[_Instant]) -> Scores:
+    with_drone = [it for it in instants if it.has_drone]
+    primaries = [key for it in with_drone for key in it.primaries]
+    drones = _drones(instants)
     rates = [(it.rotor_hz or 0, row["rotor_hz"]) for it, row in drones if it.label == "drone"]
     velocity_errors = [np.hypot(it.vx - row["vx"], it.vy - row["vy"]) for it, row in drones]
     false_drones = [

@@ -14,6 +14,7 @@ from evtrack_ros.simulation.pixels import KNOT_US, Floats, expose
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 SLOWEST_HOT_HZ, HOT_RANGE = 20.0, 50.0  # hot pixels fire from 20 to 1,000 times a second
+ECHO_US = 15_000
 
 
 class NoisePatch(NamedTuple):
@@ -42,6 +43,8 @@ class Sensor:
     kept: float = 1.0  # share of the threshold crossings that are read out
     late_share: float = 0.0  # of the events, which a slow photoreceptor gives late
     latency_us: float = 0.0  # the mean delay of those
+    warm_pixels: int = 0  # these fire from 0.4 to 20 times a second
+    echo_share: float = 0.0  # of the noise, which its pixel soon answers with the other polarity
     patches: tuple[NoisePatch, ...] = ()
     line_bursts_hz: float = 0.0  # how often a whole row or column fires at once
     time_step_us: int = 1  # the resolution of its clock
@@ -63,6 +66,9 @@ class Readout:
         self._fired_us = np.full(shape, -sensor.refractory_us, np.int64)
         self._hot = self._random_pixels(sensor.hot_pixels)
         self._hot_hz = SLOWEST_HOT_HZ * HOT_RANGE ** rng.random(sensor.hot_pixels)
+        self._hot = np.append(self._hot, self._random_pixels(sensor.warm_pixels))
+        warm_hz = SLOWEST_HOT_HZ / HOT_RANGE ** np.sqrt(rng.random(sensor.warm_pixels))
+        self._hot_hz = np.append(self._hot_hz, warm_hz)
         self._delayed = np.empty(0, np.int64)
 
     def read(self, blots: Floats, start_us: int) -> NDArray[np.void]:
@@ -93,7 +99,11 @@ class Readout:
         count = rng.poisson(sensor.noise_hz * sensor.width * sensor.height * span_s)
         hot = np.repeat(self._hot, rng.poisson(self._hot_hz * span_s))
         pixels = np.concatenate([self._random_pixels(count), hot])
-        return pixels | rng.integers(span_us, size=len(pixels)) << 32
+        noise = pixels | rng.integers(span_us, size=len(pixels)) << 32
+        if not sensor.echo_share:
+            return noise
+        echoes = noise[rng.random(len(noise)) < sensor.echo_share] ^ ON_BIT << 16
+        return np.append(noise, echoes + (rng.exponential(ECHO_US, len(echoes)).astype(int) << 32))
 
     def _defects(self, span_us: int) -> Iterator[NDArray[np.int64]]:
         sensor, rng, span_s = self._sensor, self._rng, span_us * 1e-6

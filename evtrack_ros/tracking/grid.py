@@ -77,6 +77,12 @@ def count_around(grid: Grid, counts: Indexes, middle: complex, x_px: float, y_px
 
 
 @compiled
+def density_around(grid: Grid, counts: Indexes, middle: complex, reach_px: float) -> float:
+    """The same for each pixel of a square."""
+    return count_around(grid, counts, middle, reach_px, reach_px) / (2 * reach_px + SQUARE_PX) ** 2
+
+
+@compiled
 def find_around(grid: Grid, middle: complex, x_px: float, y_px: float, found: Indexes) -> int:
     """List the points in those squares at the start of `found`, and return how many they are."""
     top, bottom, length = squares_around(grid, middle, x_px, y_px)

@@ -19,7 +19,8 @@ def update(track: Row, seen: Row, age_s: float, step: Row) -> None:
     track.strength += long * (seen.events / dt - track.strength)
     track.near_per_s += recent * (seen.near_pixels / dt - track.near_per_s)
     track.around_hz += recent * (seen.around_per_px / dt - track.around_hz)
-    track.everywhere_hz += recent * (step.everywhere_hz - track.everywhere_hz)
+    track.region_hz += recent * (seen.region_per_px / dt - track.region_hz)
+    track.everywhere_per_s += recent * (step.everywhere_per_s - track.everywhere_per_s)
 
     track.pixels_seen += seen.pixels - recent * track.pixels_seen
     if seen.pixels > 0:

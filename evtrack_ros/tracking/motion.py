@@ -19,7 +19,6 @@ from evtrack_ros.tracking.constants import (
     SIZES_PER_S2,
     STIRRING_HZ,
     STRAY_PX_S,
-    STRAY_SHARE,
 )
 from evtrack_ros.tracking.rows import MODES, Row
 
@@ -79,22 +78,13 @@ def predict(track: Row, t: float, agility_px_s2: float, before: Row) -> None:
 
 
 @compiled
-def stray_px_s(track: Row) -> float:
-    """The standard deviation of a lost track's velocity about its last course."""
-    return math.sqrt(STRAY_PX_S**2 + STRAY_SHARE**2 * dot(track.last_course, track.last_course))
-
-
-@compiled
 def coast(track: Row, t_us: int) -> None:
     """Move a lost track on from where it was last surely seen: its last glimpses mislead.
 
     One that was slow has halted, and cannot drift far without firing again.
     """
-    hidden_s, track.velocity, stray = (
-        (t_us - track.sure_us) * 1e-6,
-        track.last_course,
-        stray_px_s(track),
-    )
+    hidden_s, track.velocity = (t_us - track.sure_us) * 1e-6, track.last_course
+    stray = math.hypot(STRAY_PX_S, track.last_swerve)
     if norm(track.last_course) < 2 * STRAY_PX_S:
         track.velocity, stray = 0j, STRAY_PX_S / 2
     track.position = track.last_position + track.velocity * hidden_s

@@ -31,7 +31,7 @@ FEATURES = (
     *("speed", "long_speed", "speed_in_sizes", "speed_in_sigmas", "fall", "swerve"),
     *("straightness", "long_straightness", "pixels_per_path"),
     *("familiarity", "crowd", "share", "purity", "independence"),
-    *("near", "near_to_own", "around", "everywhere"),
+    *("near", "near_to_own", "around", "region", "everywhere", "rivals"),
     *("elongation", "solidity", "flutter"),
     *("rate_waver", "rate_waver_to_chance", "x_waver", "y_waver", "height_waver"),
     *("flips", "beats", "coverage", "steadiness", "synchrony", "local_synchrony"),
@@ -63,7 +63,7 @@ TRACK = np.dtype(
         *_fields("c16", "origin home course long_course"),
         *_fields("f8", "farthest_px roam dwell speed long_speed swerve strength presence"),
         *_fields("f8", "pixels_seen familiarity crowd purity share mean_count mean_square"),
-        *_fields("f8", "near_per_s around_hz everywhere_hz"),
+        *_fields("f8", "near_per_s around_hz region_hz everywhere_per_s"),
         ("wavers", "f8", (WAVERS, 4)),
         # classifier.py: log odds of an object against scenery, and the chances of each kind
         *_fields("i8", "judged_us"),
@@ -72,7 +72,7 @@ TRACK = np.dtype(
         # identity.py: when and where it was last surely seen
         *_fields("i8", "id sure_us"),
         *_fields("c16", "last_position last_course"),
-        *_fields("f8", "last_pp kinship"),
+        *_fields("f8", "last_pp last_swerve kinship"),
         *_fields("?", "confirmed lost accompanied found_again reported drone"),
         # rotor.py: fading sums of counts, and of the time that pixels spent
         *_fields("f8", "flips beats in_phase locally_in_phase pairs lit_s periods_s beats_s"),
@@ -99,7 +99,7 @@ PAIR = np.dtype(_fields("i8", "track piece") + _fields("f8", "hz share") + _fiel
 MEASUREMENT = np.dtype(
     _fields("c16", "offset")
     + _fields("f8", "pixels events age_s xx xy yy width height chance ratio purity share")
-    + _fields("f8", "familiarity crowd near_pixels around_per_px")
+    + _fields("f8", "familiarity crowd near_pixels around_per_px region_per_px")
 )
 
 # The settings, the window, and the counts that outlast it.
@@ -107,7 +107,7 @@ STEP = np.dtype(
     _fields("i8", "max_tracks coast_us memory_us")
     + _fields("f8", "agility_px_s2 confirm_score report_odds")
     + _fields("i8", "t_us width height")
-    + _fields("f8", "window_s everywhere_hz running_s")
+    + _fields("f8", "window_s everywhere_per_s running_s")
     + _fields("i8", "tracks last_id refused")
 )
 

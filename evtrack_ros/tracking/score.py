@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 
-from evtrack_ros.tracking import motion, rotor
+from evtrack_ros.tracking import rotor
 from evtrack_ros.tracking.compiled import compiled, dot
 from evtrack_ros.tracking.constants import (
     BRIEF_S,
@@ -21,6 +21,7 @@ from evtrack_ros.tracking.constants import (
     ROTOR_SIGMA,
     SIZE_SIGMA,
     STRAY_PX_S,
+    STRAY_SHARE,
 )
 from evtrack_ros.tracking.extent import size
 from evtrack_ros.tracking.rows import Row
@@ -96,7 +97,7 @@ def of_same_object(lost: Row, found: Row, t_us: int) -> float:
     """
     hidden_s, spread = (t_us - lost.sure_us) * 1e-6, size(lost) ** 2 + size(found) ** 2
     course, squared = lost.last_course, dot(lost.last_course, lost.last_course)
-    stray = motion.stray_px_s(lost) ** 2
+    stray = STRAY_PX_S**2 + STRAY_SHARE**2 * squared
     ahead = lost.last_position + course * hidden_s
     flew_on = _density(found.position - ahead, spread + stray * hidden_s**2)
     flew_on *= math.exp(of_same_velocity(found, course, stray * (1 + hidden_s)))

@@ -19,7 +19,7 @@ from evtrack_ros.tracking import (
 )
 from evtrack_ros.tracking.compiled import compiled
 from evtrack_ros.tracking.constants import AROUND_PX, LUMPINESS
-from evtrack_ros.tracking.grid import SQUARE_PX, count_around, grid_of, running_counts
+from evtrack_ros.tracking.grid import density_around, grid_of, running_counts
 from evtrack_ros.tracking.rows import BIRD, MEASUREMENT, Floats, Row, Rows
 
 
@@ -51,7 +51,7 @@ def advance(
             motion.coast(table[i], t_us)
         else:
             motion.predict(table[i], elapsed_us * 1e-6, step.agility_px_s2, table[-1])
-    pieces = association.pieces_of(detections, noise_hz)
+    pieces = association.pieces_of(detections, noise_hz or _lone_hz(detections, step))
     _correct(table[: step.tracks], pieces, detections, step)
     births.start_tracks(table, pieces, detections, step)
     parts.merge(table[: step.tracks], step)
@@ -79,11 +79,20 @@ def describe_all(steps: Rows, table: Rows, values: Floats) -> None:
 
 
 @compiled
+def _lone_hz(detections: Rows, step: Row) -> float:
+    """Where the core has measured no noise, the detections of single events stand for it."""
+    count = 0
+    for j in range(len(detections)):
+        count += detections[j].events == 1
+    return float(count / (step.width * step.height * step.window_s))
+
+
+@compiled
 def _correct(tracks: Rows, pieces: Rows, detections: Rows, step: Row) -> None:
     """Share out the pieces, and let each track learn from its share."""
     grid = grid_of(pieces, step.width, step.height)
     notable = running_counts(grid, pieces["notable"])
-    step.everywhere_hz = notable[-1] / (step.width * step.height * step.window_s)
+    step.everywhere_per_s = notable[-1] / step.window_s
     pairs, firsts = association.gate(tracks, pieces, grid, step.window_s)
     association.anchor(tracks, pieces, pairs, firsts, step.window_s)
     measurements = np.empty(1, MEASUREMENT)
@@ -91,9 +100,9 @@ def _correct(tracks: Rows, pieces: Rows, detections: Rows, step: Row) -> None:
         track, own, seen = tracks[i], pairs[firsts[i] : firsts[i + 1]], measurements[0]
         if not track.lost:
             association.measure(track, own, pieces, detections, seen)
-            reach = AROUND_PX + 2 * extent.size(track)
-            around = count_around(grid, notable, track.position, reach, reach)
-            seen.around_per_px = around / (2 * reach + SQUARE_PX) ** 2
+            rim = 2 * extent.size(track)
+            seen.around_per_px = density_around(grid, notable, track.position, rim + AROUND_PX)
+            seen.region_per_px = density_around(grid, notable, track.position, rim + 3 * AROUND_PX)
             _learn(track, seen, own, pieces, detections, step)
 
 
@@ -112,6 +121,7 @@ def _learn(track: Row, seen: Row, pairs: Rows, pieces: Rows, detections: Rows, s
         track.measured_us, track.events = step.t_us, round(seen.events)
         if track.score >= step.confirm_score:
             track.sure_us, track.last_pp = step.t_us, track.pp + extent.size(track) ** 2 / LUMPINESS
+            track.last_swerve = track.swerve
             track.last_position, track.last_course = track.position, track.course
         rotor.update(track, seen, pairs, detections, window_s)
         parts.split(track, seen, pairs, pieces, window_s)

@@ -33,7 +33,7 @@ EVERY_SENSOR = {
     30: "faint sparse headon empty flyby",
     240: "site",
 }
-SMALL_ONLY = {12: "specks reversal skyline defects bushes signs birds midges", 48: "fans crippled"}
+SMALL_ONLY = {12: "skyline defects bushes signs birds midges", 36: "specks reversal fans crippled"}
 SHRINKS = {"drone": (1, 1, 2, 3), "bird": (1, 1, 1, 1)}
 HELD_OUT_EVERY = 4  # of the videos in the order of their names, starting with the second
 
@@ -66,7 +66,7 @@ def jobs(videos: Path) -> Iterator[partial[Examples]]:
         for name in names.split():
             draws = 2 * FIRST_DRAW + SMALL_SENSOR + SENSORS * np.arange(count)
             yield from (partial(_scene, f"{name}:{draw}:6") for draw in draws)
-    for draw in range(SENSORS):
+    for draw in range(3 * SENSORS):
         yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.3", "fast", 2000)
     for number, path in enumerate(fitted_videos(videos)):
         for copy, shrink in enumerate(SHRINKS[path.stem.split("_")[1].lower()]):

@@ -25,8 +25,8 @@ from evtrack_ros.views.style import BACKGROUND, track_colour
 STAGES = (
     ("Received", "every event from the source"),
     ("Selected", "without unwanted polarities and regions"),
-    ("Supported", "without noise and hot pixels"),
-    ("Detected", "without groups too small to be an object"),
+    ("Supported", "without what does not stand out from the noise"),
+    ("Detected", "without groups of too few events"),
 )
 BACKDROP_PX = 1600  # the longest side of the picture of events
 BACKDROP_RANGE = 2.5  # at least e^2.5 from its black to its white, so that mere noise stays dark

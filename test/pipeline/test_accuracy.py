@@ -1,6 +1,7 @@
 """Fails when the scores drop: on seeded simulated scenes, and on the third-party data."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 
 from evtrack_ros import Pipeline, load_settings, track
 from evtrack_ros.simulation import open_scene
-from evtrack_ros.simulation.scoring import score
+from evtrack_ros.simulation.actors import Flyer
+from evtrack_ros.simulation.scoring import inside_95, score
 from evtrack_ros.simulation.tables import read_truth
 
 WITH_ROTORS = "clean noisy hover crossing occlusion reentry canopy clutter lamps rain bump flash"
@@ -46,6 +48,32 @@ def test_drones_are_labelled_and_placed_well():
     assert np.median([result.position_px for result in results]) <= 1
     assert np.median([result.velocity_px_s for result in results]) <= 15
     assert np.median([result.rotor_error for result in results]) <= 0.04
+
+
+@pytest.mark.parametrize("name", ["clean", "noisy", "hover", "headon", "sparse", "flight"])
+def test_the_95_per_cent_region_holds_the_errors_and_is_not_far_too_wide(name):
+    scene, frames = run(name)
+    assert inside_95(frames, scene.truth()) >= 0.9
+    shrunk = [
+        frame._replace(tracks=[it._replace(position_variance=it.position_variance / 16) for it in frame.tracks])
+        for frame in frames
+    ]
+    assert inside_95(shrunk, scene.truth()) < 0.9
+
+
+@pytest.mark.parametrize("name", [f"{it}:{seed}" for it in ("signs", "lights", "fans") for seed in (1, 3, 7)])
+def test_no_lamp_sign_or_fan_is_called_a_drone(name):
+    scene = open_scene(name)
+    fixtures = replace(scene, actors=[it for it in scene.actors if not isinstance(it, Flyer)])
+    pipeline = Pipeline()
+    frames = [frame for batch in fixtures.batches() for frame in pipeline.process(batch)]
+    assert not [it for it in rows(frames) if it.label == "drone"]
+    assert len(rows(frames)) <= 0.05 * len(frames)
+
+
+@pytest.mark.parametrize("name", ["rain:1", "mingle:1"])
+def test_neither_rain_nor_overlapping_drones_give_false_drones(name):
+    assert scores(name).false_drones <= 0.015
 
 
 def test_trees_and_a_lamp_give_no_track():

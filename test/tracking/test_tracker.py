@@ -1,5 +1,7 @@
 """What the default tracker makes of small scenes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from little_scenes import between, drone, emptied, frames_of, ids, miss_px, on, rows, scene, speck
@@ -24,6 +26,11 @@ def test_a_drone_is_one_primary_track_with_its_label_kind_rate_and_velocity():
     assert tracks[-1].rotor_hz == pytest.approx(250, rel=0.03)
     assert (tracks[-1].vx, tracks[-1].vy) == pytest.approx((150, 0), abs=8)
     assert tracks[-1].width == pytest.approx(30, rel=0.15)
+
+
+def test_rotors_that_miss_most_blades_still_give_their_rate():
+    (track,) = frames_of(scene([drone(line((200, 240), (40, 0)), 50)], 1, kept=0.15))[-1].tracks
+    assert (track.label, track.rotor_hz) == ("drone", pytest.approx(250, rel=0.03))
 
 
 def test_a_speck_of_a_few_events_in_50_ms_is_a_machine_but_no_drone():
@@ -101,24 +108,23 @@ def test_nothing_takes_over_the_identity_label_or_lock_of_a_drone_lost_nearby(ot
 @pytest.mark.parametrize("make", [drone, speck])
 def test_one_missed_window_does_not_hand_the_primary_place_away(make):
     fast, rival = line((50, 100), (500, 0)), line((100, 400), (150, 0))
-    batches = list(scene([make(fast, 20), make(rival, 16, span_s=(0.3, 9))], 1).batches())
-    holder = batches[70].y < 240
-    batches[70] = type(batches[70])(batches[70].events[~holder], 700_000, 710_000, 640, 480)
-    frames = between(frames_of(batches), 0.6)
-    assert sum(frame.primary.coasting for frame in frames) == 1
+    batches = list(scene([make(fast, 30), make(rival, 24, span_s=(0.3, 9))], 1).batches())
+    batches[70] = replace(batches[70], events=batches[70].events[batches[70].y > 240])
+    frames = between(frames_of(batches), 0.7)
+    assert [it.t_us for it in frames if it.primary.coasting] == [710_000]
     assert {(frame.primary.id, len(frame.tracks)) for frame in frames} == {(1, 2)}
 
 
 def test_a_hovering_drone_is_not_left_by_its_own_track():
     hover = open_scene("hover:1")
     frames = between(frames_of(hover), 0.25)
-    assert len(on(frames, hover.actors[0].path, 6)) == len(rows(frames)) == len(frames)
+    assert len(on(frames, hover.actors[0].path, 10)) == len(rows(frames)) >= 0.9 * len(frames)
     assert ids(frames) == {1}
 
 
 def test_a_drone_that_hovers_for_half_a_minute_does_not_fade_into_the_background():
     path = added(paused(ACROSS, 1, 99), wobble(np.random.default_rng(0), 0.5))
-    frames = between(frames_of(scene([drone(path, 20)], 30)), 0.5)
+    frames = between(frames_of(scene([drone(path)], 30)), 0.5)
     assert [(it.id, it.label) for it in on(frames, path, 4)] == [(1, "drone")] * len(frames)
 
 

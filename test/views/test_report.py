@@ -50,8 +50,8 @@ def table(html, name):
 def test_the_tables_hold_each_track_and_each_stage(tmp_path):
     html = page(tmp_path / "run.html", flight())
     assert [" ".join(row) for row in table(html, "tracks")] == [
-        "1 drone 0.010 1.000 0.990 100% 100% 0% 50 50 250 5010000 6000000",
-        "2 unknown 0.760 1.000 0.240 0% 0% 20% 88 100  5760000 6000000",
+        "1 drone 0.010 1.000 0.990 100% 100% 0% 50 50 250 5010000 6000000 unknown",
+        "2 unknown 0.760 1.000 0.240 0% 0% 20% 88 100  5760000 6000000 unknown",
     ]
     assert [row[2:] for row in table(html, "stages")] == [
         ["10,000", "100.0%"],
