@@ -10,7 +10,18 @@ import numpy as np
 
 from benchmarks import inputs
 
-AREAS = ("real", "accuracy", "core", "tracking", "formats", "packets", "views", "fusion", "nodes", "arm")
+AREAS = (
+    "real",
+    "accuracy",
+    "core",
+    "tracking",
+    "formats",
+    "packets",
+    "views",
+    "fusion",
+    "nodes",
+    "arm",
+)
 
 
 def main() -> None:

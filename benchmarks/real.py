@@ -36,13 +36,17 @@ def video(path: Path) -> dict[str, list[float]]:
     frames, truth = {it.t_us: it for it in evtrack_ros.track(source)}, truth_of(source)
     subject, samples = path.stem.split("_")[1].lower(), defaultdict(list)
     for row in truth[truth["required"] > 0]:
-        misses = {np.hypot(it.x - row["x"], it.y - row["y"]): it for it in frames[row["t_us"]].tracks}
+        misses = {
+            np.hypot(it.x - row["x"], it.y - row["y"]): it for it in frames[row["t_us"]].tracks
+        }
         if misses and min(misses) <= max(MATCH_PX, MATCH_SIZES * row["size"]):
             samples[f"{subject} as machine"].append(misses[min(misses)].kind == "machine")
             samples[f"{subject} as drone"].append(misses[min(misses)].label == "drone")
     if subject == "drone":
         scores = score(frames.values(), truth, VIDEO_S)._asdict()
-        samples |= {it: [scores[it]] for it in ("idf1", "primary", "false_tracks") if scores[it] is not None}
+        samples |= {
+            it: [scores[it]] for it in ("idf1", "primary", "false_tracks") if scores[it] is not None
+        }
     return samples
 
 
@@ -50,7 +54,14 @@ def videos(name: str, paths: list[Path]) -> dict[str, object]:
     """The means over some clips."""
     with Pool() as pool:
         clips = pool.map(video, paths)
-    figures = "idf1", "primary", "false_tracks", "drone as machine", "bird as machine", "bird as drone"
+    figures = (
+        "idf1",
+        "primary",
+        "false_tracks",
+        "drone as machine",
+        "bird as machine",
+        "bird as drone",
+    )
     means = {it: float(np.mean([n for clip in clips for n in clip.get(it, [])])) for it in figures}
     return {"videos": name, "clips": len(paths), **means}
 

@@ -52,6 +52,21 @@ static void learn_tile(Background *background, int tile) {
     *level = MAX(*level, QUIETEST_HZ);
 }
 
+/* Empties a tile's cells into their pixels' counts: one pixel of each cell that has one, in turn. */
+static void count_pixels(uint64_t *seen, uint8_t *spans) {
+    uint64_t cells = 0;
+    for (int cell = 0; cell < 64; cell++)
+        cells |= (uint64_t)(seen[cell] != 0) << cell;
+    while (cells) {
+        for (uint64_t rest = cells; rest; rest &= rest - 1) {
+            int cell = lowest_bit(rest);
+            spans[64 * cell + lowest_bit(seen[cell])]++;
+            seen[cell] &= seen[cell] - 1;
+            cells ^= (uint64_t)!seen[cell] << cell;
+        }
+    }
+}
+
 /* Pixels learn from the span before the last, by when a passing object has left them. */
 HOT_LOOP void background_close(Background *background) {
     if (++background->windows_in_span < background->windows_per_span) return;
@@ -60,9 +75,8 @@ HOT_LOOP void background_close(Background *background) {
         learn_tile(background, tile);
     uint64_t *older = background->seen[1];
     uint8_t *spans = background->spans;
-    for (size_t cell = 0; cell < 64 * (size_t)tiles; cell++)
-        for (; older[cell]; older[cell] &= older[cell] - 1)
-            spans[64 * cell + (size_t)lowest_bit(older[cell])]++;
+    for (size_t first = 0; first < 64 * (size_t)tiles; first += 64)
+        count_pixels(older + first, spans + 64 * first);
     background->seen[1] = background->seen[0];
     background->seen[0] = older;
     background->windows_in_span = 0;
@@ -79,7 +93,7 @@ float background_recent_s(const Background *background) {
 }
 
 /* The cell's level is shrunk towards its tile's. Its pixels' own counts only beyond chance. */
-float background_hz(const Background *background, int cell, uint64_t pixels) {
+HOT_LOOP float background_hz(const Background *background, int cell, uint64_t pixels) {
     const uint8_t *spans = background->spans + 64 * (size_t)cell;
     int in_cell = 0, in_pixels = 0, count = 0;
     for (int pixel = 0; pixel < 64; pixel++)

@@ -2,12 +2,12 @@
 
 #define FULL_EVENTS_PER_PX 5 /* more add no weight, so that the brightest rotor does not pull */
 #define DISTURBED_TILES 12   /* beyond twice the usual number with cells that surely stand out */
-#define SURE_CHANCE 1e-4f
+#define SURE_CHANCE 1e-4f    /* of noise, for a count in one window to stand out by itself */
 #define EACH_ROW 0x0101010101010101ull
 
 void evidence_init(Evidence *evidence, const Config *config, Arena *arena) {
     size_t tiles = (size_t)tiles_along(config->width) * (size_t)tiles_along(config->height);
-    *evidence = (Evidence){.notable = arena_take(arena, 64 * tiles, sizeof(Notable)),
+    *evidence = (Evidence){.notable = arena_take(arena, 64 * tiles + 1, sizeof(Notable)),
                            .noise_detections_hz = config->noise_detections_hz};
 }
 
@@ -42,19 +42,20 @@ static Box box_of(uint64_t pixels, int left, int top) {
 }
 
 static Box box_in_cell(const Cells *cells, int index, uint64_t pixels) {
-    int left = index / 64 % cells->tile_columns * TILE_PX + index % 8 * CELL_PX;
-    int top = index / 64 / cells->tile_columns * TILE_PX + index / 8 % 8 * CELL_PX;
+    unsigned at = (unsigned)index, columns = (unsigned)cells->tile_columns;
+    int left = (int)(at / 64 % columns * TILE_PX + at % 8 * CELL_PX);
+    int top = (int)(at / 64 / columns * TILE_PX + at / 8 % 8 * CELL_PX);
     return box_of(pixels, left, top);
 }
 
-static uint64_t lately_lit(const Cells *cells, const Background *background, size_t index) {
-    return background->seen[0][index] | background->seen[1][index] | cells->all[index].lit;
+static uint64_t lately_lit(const Background *background, size_t index) {
+    return background->seen[0][index] | background->seen[1][index];
 }
 
 static uint64_t lately_lit_at(const Cells *cells, const Background *background, int x, int y) {
     bool inside = (unsigned)x < (unsigned)cells->tile_columns * TILE_PX &&
                   (unsigned)y < (unsigned)cells->tile_rows * TILE_PX;
-    return inside ? lately_lit(cells, background, cell_index(cells->tile_columns, x, y)) : 0;
+    return inside ? lately_lit(background, cell_index(cells->tile_columns, x, y)) : 0;
 }
 
 /* How many pixels fired lately in the 8x8 square around a box's middle, which spans four cells. */
@@ -73,7 +74,7 @@ static int support_around(const Cells *cells, const Background *background, Box 
 /* A cell's pixels without the strays beside an object, where there is one. */
 static uint64_t pixels_of(const Cells *cells, const Background *background, int index) {
     uint64_t lit = cells->all[index].lit;
-    uint64_t accompanied = lit & neighbourhood(lately_lit(cells, background, (size_t)index));
+    uint64_t accompanied = lit & neighbourhood(lately_lit(background, (size_t)index));
     return accompanied ? accompanied : lit;
 }
 
@@ -99,24 +100,51 @@ static Needed needed_at(const Background *background, float hz, float chance) {
     return (Needed){lately, now, MIN((lately + (int)usual) / 2, now + (int)usual / 2)};
 }
 
-/* Lists a tile's cells that stand out, lately or in this window alone. Returns the list's end. */
-static Notable *find_notable(const Cells *cells, const Background *background, int tile,
-                             Needed needed, Notable *next, int *spread) {
-    bool sure = false;
+static void empty_cell(Cell *cell, uint64_t lately) {
+    *cell = (Cell){.dark = cell->dark & lately, .group = cell->group};
+}
+
+/* Adds a tile's pixels to those seen lately, unless they are a flash, which supports nothing after
+ * it. Lists the cells that may stand out and empties the rest, with no branch that depends on one.
+ * Returns the list's end. */
+static Notable *find_promising(Cells *cells, Background *background, int tile, Needed needed,
+                               Notable *next) {
+    uint64_t kept = background->surged ? 0 : UINT64_MAX;
+    uint64_t *seen = background->seen[0], *older = background->seen[1];
+    Cell spare = {0};
     for (uint64_t rest = cells->touched[tile]; rest; rest &= rest - 1) {
-        int index = 64 * tile + lowest_bit(rest);
-        int in_cell = count_bits(lately_lit(cells, background, (size_t)index));
-        if (in_cell < needed.in_cell) continue; /* as most noise is */
-        uint64_t pixels = pixels_of(cells, background, index);
-        int count = count_bits(pixels), support = in_cell;
-        if (count < needed.now)
-            support = support_around(cells, background, box_in_cell(cells, index, pixels));
-        *next = (Notable){(uint32_t)index, (uint8_t)support, (uint8_t)count, 0};
-        next += (count >= needed.now) | (support >= needed.lately);
-        sure |= count > needed.now;
+        uint32_t index = 64 * (uint32_t)tile + (uint32_t)lowest_bit(rest);
+        Cell *cell = &cells->all[index];
+        uint64_t lately = (seen[index] |= cell->lit & kept) | older[index];
+        bool promising = count_bits(lately | cell->lit) >= needed.in_cell;
+        *next = (Notable){index, (uint8_t)needed.lately, (uint8_t)needed.now, 0};
+        next += promising;
+        empty_cell(promising ? &spare : cell, lately);
     }
-    *spread += sure;
+    cells->touched[tile] = 0;
     return next;
+}
+
+/* Keeps those that do stand out, lately or in this window alone, and replaces the counts that they
+ * needed by those that they have. `spread` counts the tiles in which one surely does. */
+static Notable *keep_notable(Cells *cells, const Background *background, Notable *first,
+                             Notable *end, int *spread) {
+    Notable *kept = first;
+    uint32_t counted_tile = UINT32_MAX;
+    for (const Notable *it = first; it < end; it++) {
+        int index = (int)it->cell;
+        uint64_t pixels = pixels_of(cells, background, index), lately = lately_lit(background, it->cell);
+        int count = count_bits(pixels), support = count_bits(lately | pixels);
+        if (count < it->pixels)
+            support = support_around(cells, background, box_in_cell(cells, index, pixels));
+        if (count > it->pixels && it->cell / 64 != counted_tile)
+            counted_tile = it->cell / 64, ++*spread;
+        if (count >= it->pixels || support >= it->support)
+            *kept++ = (Notable){it->cell, (uint8_t)MAX(support, 1), (uint8_t)count, 0};
+        else
+            empty_cell(&cells->all[index], lately);
+    }
+    return kept;
 }
 
 static int by_rank(const void *a, const void *b) {
@@ -166,19 +194,6 @@ static int group_cell(const Cells *cells, const Background *background, Groups *
     return groups_add(groups, &sample, sum_x / weight, sum_y / weight);
 }
 
-/* A flash supports nothing that comes after it. */
-static void empty_cells(Cells *cells, Background *background) {
-    uint64_t kept = background->surged ? 0 : UINT64_MAX;
-    for (int tile = 0; tile < cells->tile_columns * cells->tile_rows; tile++) {
-        for (; cells->touched[tile]; cells->touched[tile] &= cells->touched[tile] - 1) {
-            int index = 64 * tile + lowest_bit(cells->touched[tile]);
-            Cell *cell = &cells->all[index];
-            uint64_t lately = (background->seen[0][index] |= cell->lit & kept) | background->seen[1][index];
-            *cell = (Cell){.dark = cell->dark & lately, .group = cell->group};
-        }
-    }
-}
-
 HOT_LOOP void evidence_weigh(Evidence *evidence, Cells *cells, Background *background,
                              Groups *groups, Window *window) {
     int tiles = cells->tile_columns * cells->tile_rows, cells_lit = 0, spread = 0;
@@ -197,8 +212,9 @@ HOT_LOOP void evidence_weigh(Evidence *evidence, Cells *cells, Background *backg
         if (!cells->touched[tile]) continue;
         float hz = ambient_hz(background, tile);
         Needed needed = hz > 1.5f * window->noise_hz ? needed_at(background, hz, chance) : usually;
-        end = find_notable(cells, background, tile, needed, end, &spread);
+        end = find_promising(cells, background, tile, needed, end);
     }
+    end = keep_notable(cells, background, first, end, &spread);
     if (end - first > groups->capacity) share_out(first, end);
     for (const Notable *it = first; it < end; it++) {
         Cell *cell = &cells->all[it->cell];
@@ -206,8 +222,8 @@ HOT_LOOP void evidence_weigh(Evidence *evidence, Cells *cells, Background *backg
         cell->group = (uint16_t)(group + 1);
         window->supported += cell->events;
         window->overflowed += group == NO_GROUP ? cell->events : 0;
+        empty_cell(cell, lately_lit(background, it->cell));
     }
-    empty_cells(cells, background);
     background_close(background);
 
     float *usual = &evidence->usual_spread;

@@ -90,7 +90,8 @@ static int oldest_within_radius(const Groups *groups, int x, int y) {
  * comparison and changes no result. */
 static void enter_by_mean(Groups *groups, int id) {
     Group *group = &groups->all[id];
-    int x = (int)(group->sum_x / group->weight), y = (int)(group->sum_y / group->weight);
+    int x = (int)((double)group->sum_x / (double)group->weight);
+    int y = (int)((double)group->sum_y / (double)group->weight);
     group->entered_x = (int16_t)x;
     group->entered_y = (int16_t)y;
     int reach = groups->radius_px + SLACK_PX;

@@ -197,7 +197,8 @@ def fast(stage: Stage) -> None:
     path = added(line(stage.spot(0.45, 0.55)), circle)
     stage.actors.append(Flyer(path=path, size=line(stage.draw(10, 22)), contrast=1.0))
     if stage.seed:
-        stage.tune(late_share=stage.rng.random(), latency_us=stage.draw(100, 2000))
+        stage.tune(late_share=stage.rng.random(), latency_us=stage.draw(100, 10_000))
+        stage.tune(noise_hz=stage.draw(0.05, 5))
 
 
 def bump(stage: Stage) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.compiled import allocating
 from evtrack_ros.tracking.rows import Floats, Indexes
 
 
-@compiled
+@allocating
 def best_matches(rows: Indexes, columns: Indexes, gains: Floats, size: int) -> Indexes:
     """Choose the pairs, no two in one row or column, whose positive gains have the greatest sum.
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from evtrack_ros.tracking import score
 from evtrack_ros.tracking.assignment import best_matches
-from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.compiled import allocating, compiled
 from evtrack_ros.tracking.constants import FEW_PIXELS, GAP_PX, GATE_SIGMAS, LUMPINESS, MAX_EVIDENCE
 from evtrack_ros.tracking.grid import Grid, count_around, find_around
 from evtrack_ros.tracking.rows import PAIR, PIECE, Indexes, Row, Rows
@@ -22,8 +22,8 @@ FULL_EVENTS_PER_PX = 5  # as in the core
 LEAST_SHARE = 0.01  # a smaller one changes nothing
 
 
-@compiled
-def pieces_of(detections: Rows, noise_hz: float) -> Rows:
+@allocating
+def pieces_of(detections: Rows, noise_hz: float, window_s: float) -> Rows:
     """Work out what every pair needs of its detection."""
     pieces = np.empty(len(detections), PIECE)
     noise_hz = max(noise_hz, QUIETEST_HZ)
@@ -33,6 +33,9 @@ def pieces_of(detections: Rows, noise_hz: float) -> Rows:
         piece.pixels = max(seen.pixels, 1)
         per_range = 1 / 12 + 1 / (3 * piece.pixels)  # the variance of n even points, by their range
         piece.xx, piece.yy = per_range * (seen.width - 1) ** 2, per_range * (seen.height - 1) ** 2
+        beats_s = seen.steady_periods * max(seen.period_us, 0) * 1e-6
+        piece.beat = math.sqrt(min(beats_s / (piece.pixels * window_s), 1))
+        piece.beat_weight = 2 * LUMPINESS * (piece.pixels - 1) / (piece.pixels + FEW_PIXELS)
         piece.ambient_hz = noise_hz * (1 + max(seen.crowd, 0))
         piece.background_hz = max(seen.background_hz, piece.ambient_hz)
         piece.notable = (
@@ -44,10 +47,16 @@ def pieces_of(detections: Rows, noise_hz: float) -> Rows:
 
 @compiled
 def spot(track: Row, piece: Row, offset: complex, pp: float) -> tuple[float, float]:
-    """Return the peak density of a spot over a piece, and the squared distance in sigmas."""
+    """Return the peak density of a spot over a piece, and the squared distance in sigmas.
+
+    Rotors seldom light pixels that do not beat, and leaves seldom light those that do.
+    """
     xx, yy, x, y = track.xx + piece.xx + pp, track.yy + piece.yy + pp, offset.real, offset.imag
     k = 1 / (xx * yy - track.xy**2)
-    return math.sqrt(k) / (2 * math.pi), k * (yy * x * x - 2 * track.xy * x * y + xx * y * y)
+    unlike = 1 + piece.beat_weight * (piece.beat - track.beat) ** 2
+    return math.sqrt(k) / (2 * math.pi * unlike), k * (
+        yy * x * x - 2 * track.xy * x * y + xx * y * y
+    )
 
 
 @compiled
@@ -59,7 +68,7 @@ def _reach(track: Row, window_s: float) -> tuple[float, float]:
     )
 
 
-@compiled
+@allocating
 def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows, Indexes]:
     """Pair each track with the pieces near it. Returns the pairs, and where each track's begin."""
     most, everything = 0, np.arange(len(pieces) + 1)
@@ -92,7 +101,7 @@ def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows,
     return pairs[:count], firsts
 
 
-@compiled
+@allocating
 def anchor(tracks: Rows, pieces: Rows, pairs: Rows, firsts: Indexes, window_s: float) -> None:
     """Let each track that is less sure of its place than of its size pick one piece to look around.
 

@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from evtrack_ros.tracking import extent, identity, motion, score
-from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.compiled import allocating, compiled
 from evtrack_ros.tracking.constants import BIRTH_SPEED, GAP_PX, MAX_EVIDENCE
 from evtrack_ros.tracking.rows import TRACK, Row, Rows
 
 REPORTED_WORTH = 1000.0  # above any other
 
 
-@compiled
+@allocating
 def start_tracks(table: Rows, pieces: Rows, detections: Rows, step: Row) -> None:
     """In a full table a newcomer replaces the track of least worth, wherever that lies."""
     worths, blank = np.empty(0), np.zeros(1, TRACK)
@@ -48,7 +48,7 @@ def _worth(track: Row) -> float:
 def _start(track: Row, piece: Row, detection: Row, step: Row) -> None:
     track.born_us = track.measured_us = track.sure_us = track.judged_us = step.t_us
     track.origin = track.home = track.last_position = piece.position
-    track.score, track.gap_px = MAX_EVIDENCE, -GAP_PX
+    track.score, track.gap_px, track.beat = MAX_EVIDENCE, -GAP_PX, piece.beat
     extent.start(track, piece, detection, step.window_s)
     speed = BIRTH_SPEED * max(detection.width, detection.height, 1) / step.window_s
     motion.start(track, piece.position, 0j, extent.size(track) ** 2 / 2, speed**2)

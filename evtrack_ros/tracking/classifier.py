@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from evtrack_ros.tracking.compiled import compiled, weight
+from evtrack_ros.tracking.compiled import allocating, compiled, weight
 from evtrack_ros.tracking.constants import KIND_CHANCE, LONG_S, QUICK_S, WITHDRAWAL
 from evtrack_ros.tracking.rows import MACHINE, SCENERY, Floats, Row
 
@@ -19,7 +19,7 @@ def is_due(track: Row, t_us: int) -> bool:
     return bool(track.confirmed and track.measured_us == t_us and waited_s >= period_s)
 
 
-@compiled
+@allocating
 def judge(track: Row, features: Floats, hidden: Floats, output: Floats, t_us: int) -> None:
     """Run the network, and average its verdicts: on scenery quickly, and on the kind slowly."""
     units, odds = hidden[-1].copy(), output[-1].copy()

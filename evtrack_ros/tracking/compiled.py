@@ -10,9 +10,15 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F) -> F:
+def allocating(function: F) -> F:
     """Mark a function for Numba. A division by zero gives infinity, as in NumPy."""
     return cast(F, njit(error_model="numpy")(function))
+
+
+def compiled(function: F) -> F:
+    """The same for one that makes no array, and so need not count references to any."""
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True}
+    return cast(F, njit(error_model="numpy", **options)(function))
 
 
 @compiled

@@ -29,7 +29,7 @@ BIRTH_SPEED = 0.35  # a newcomer's speed, over that which would draw its whole l
 # The score.
 MAX_EVIDENCE = 4.0  # from one pixel, one window or one identity: none is quite independent
 MAX_LOSS_PER_S = 150.0  # an object without rotors may go dark for a moment
-NEWCOMER_PX = 1000.0  # a new object is as likely anywhere in a square of this side
+NEWCOMER_PX = 700.0  # a new object is as likely anywhere in a square of this side
 NEWCOMER_PX_S = 130.0  # and has about this speed
 STRAY_PX_S = 15.0  # a hidden object strays from its course by this speed,
 STRAY_SHARE = 0.35  # plus this share of its own
@@ -44,5 +44,6 @@ MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wing
 
 # Reporting.
 WITHDRAWAL = 1.5  # in log odds below those that got a track reported
-KIND_CHANCE = 0.8  # a kind is named from this chance on
+FEW_WINDOWS = 4.0  # a verdict on fewer may be a fluke
+KIND_CHANCE = 0.75  # a kind is named from this chance on
 USEFUL_SHARE = 0.33  # a coasting track is of use while its error is under this share of its width

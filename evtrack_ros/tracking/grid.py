@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.compiled import allocating, compiled
 from evtrack_ros.tracking.rows import Indexes, Rows
 
 SQUARE_PX = 32  # changes speed, and how exactly a track's surroundings are outlined
@@ -26,7 +26,7 @@ def _square(px: float, count: int) -> int:
     return int(min(max(px / SQUARE_PX, 0), count - 1))
 
 
-@compiled
+@allocating
 def grid_of(points: Rows, width: int, height: int) -> Grid:
     """Index records that have a `position`, by a counting sort."""
     columns, rows = width // SQUARE_PX + 1, height // SQUARE_PX + 1
@@ -57,7 +57,7 @@ def squares_around(grid: Grid, middle: complex, x_px: float, y_px: float) -> tup
     return top * grid.columns + left, bottom * grid.columns + left, right - left + 1
 
 
-@compiled
+@allocating
 def running_counts(grid: Grid, marks: Indexes) -> Indexes:
     """How many marked points come before each place in the grid's order."""
     counts = np.zeros(len(marks) + 1, np.int64)

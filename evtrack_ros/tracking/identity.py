@@ -6,8 +6,15 @@ import numpy as np
 
 from evtrack_ros.tracking import score
 from evtrack_ros.tracking.assignment import best_matches
-from evtrack_ros.tracking.compiled import compiled
-from evtrack_ros.tracking.constants import BRIEF_S, MAX_EVIDENCE, RECENT_S, USEFUL_SHARE, WITHDRAWAL
+from evtrack_ros.tracking.compiled import allocating, compiled, weight
+from evtrack_ros.tracking.constants import (
+    BRIEF_S,
+    FEW_WINDOWS,
+    MAX_EVIDENCE,
+    RECENT_S,
+    USEFUL_SHARE,
+    WITHDRAWAL,
+)
 from evtrack_ros.tracking.extent import size, span
 from evtrack_ros.tracking.rows import Row, Rows
 
@@ -25,7 +32,7 @@ def _kinship(lost: Row, gain: float) -> float:
     return float(max(min(gain, lost.long_odds, MAX_EVIDENCE), 0))
 
 
-@compiled
+@allocating
 def find_again(tracks: Rows, step: Row) -> None:
     """Pass the identities of lost tracks to the new ones that continue them."""
     missing, count = np.empty(len(tracks), np.int64), 0
@@ -64,7 +71,13 @@ def find_again(tracks: Rows, step: Row) -> None:
 def decide(track: Row, step: Row) -> None:
     """Report a track while it is probably no scenery. The first time, it gets an identity."""
     if track.judged_us == step.t_us and track.confirmed:
-        track.reported = track.odds + track.kinship > step.report_odds - WITHDRAWAL * track.reported
+        odds = track.odds
+        if track.reported:
+            odds = max(odds + WITHDRAWAL, track.long_odds)
+        elif not track.id:
+            age_s = (step.t_us - track.born_us) * 1e-6
+            odds -= MAX_EVIDENCE * weight(FEW_WINDOWS * step.window_s, age_s)
+        track.reported = odds + track.kinship > step.report_odds
         if track.reported and not track.id:
             step.last_id += 1
             track.id = step.last_id

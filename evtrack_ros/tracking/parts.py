@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from evtrack_ros.tracking import motion, score
-from evtrack_ros.tracking.compiled import compiled, dot, norm, weight
+from evtrack_ros.tracking.compiled import allocating, compiled, dot, norm, weight
 from evtrack_ros.tracking.constants import (
     BRIEF_S,
     FEW_PIXELS,
@@ -82,7 +82,7 @@ def _seniority(track: Row) -> tuple[float, bool, int]:
     return track.independence, track.id > 0, -track.born_us
 
 
-@compiled
+@allocating
 def merge(tracks: Rows, step: Row) -> None:
     """Let the elder of two parts take in the other, which then ends."""
     grid, near = grid_of(tracks, step.width, step.height), np.empty(len(tracks), np.int64)

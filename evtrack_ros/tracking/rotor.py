@@ -61,6 +61,7 @@ def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float
         _find_peak(track, pairs, detections, kept)
         _add_beats(track, pairs, detections, kept)
         shown = is_beating(track) and track.beats >= MIN_BEATS
+    track.beat = math.sqrt(min(coverage(track), 1))
     if shown:
         # Speed leaves fewer pixels beating and shortens their periods, so the best views count.
         track.best_coverage = max(

@@ -76,7 +76,7 @@ TRACK = np.dtype(
         *_fields("?", "confirmed lost accompanied found_again reported drone"),
         # rotor.py: fading sums of counts, and of the time that pixels spent
         *_fields("f8", "flips beats in_phase locally_in_phase pairs lit_s periods_s beats_s"),
-        *_fields("f8", "peak_us steadiness best_coverage rotor_hz confidence"),
+        *_fields("f8", "beat peak_us steadiness best_coverage rotor_hz confidence"),
         ("beat_bins", "f8", PERIOD_BINS),
     ],
     align=True,
@@ -86,7 +86,8 @@ TRACK = np.dtype(
 # `claimed_hz` that of the independent ones. It is `notable` if it stands out from the noise.
 PIECE = np.dtype(
     _fields("c16", "position")
-    + _fields("f8", "age_s pixels xx yy ambient_hz background_hz sought_hz claimed_hz dwell")
+    + _fields("f8", "age_s pixels xx yy beat beat_weight")
+    + _fields("f8", "ambient_hz background_hz sought_hz claimed_hz dwell")
     + _fields("i8", "notable")
 )
 

@@ -17,13 +17,13 @@ from evtrack_ros.tracking import (
     rotor,
     score,
 )
-from evtrack_ros.tracking.compiled import compiled
+from evtrack_ros.tracking.compiled import allocating, compiled
 from evtrack_ros.tracking.constants import AROUND_PX, LUMPINESS
 from evtrack_ros.tracking.grid import density_around, grid_of, running_counts
 from evtrack_ros.tracking.rows import BIRD, MEASUREMENT, Floats, Row, Rows
 
 
-@compiled
+@allocating
 def advance(
     steps: Rows,
     table: Rows,
@@ -51,7 +51,9 @@ def advance(
             motion.coast(table[i], t_us)
         else:
             motion.predict(table[i], elapsed_us * 1e-6, step.agility_px_s2, table[-1])
-    pieces = association.pieces_of(detections, noise_hz or _lone_hz(detections, step))
+    pieces = association.pieces_of(
+        detections, noise_hz or _lone_hz(detections, step), step.window_s
+    )
     _correct(table[: step.tracks], pieces, detections, step)
     births.start_tracks(table, pieces, detections, step)
     parts.merge(table[: step.tracks], step)
@@ -87,7 +89,7 @@ def _lone_hz(detections: Rows, step: Row) -> float:
     return float(count / (step.width * step.height * step.window_s))
 
 
-@compiled
+@allocating
 def _correct(tracks: Rows, pieces: Rows, detections: Rows, step: Row) -> None:
     """Share out the pieces, and let each track learn from its share."""
     grid = grid_of(pieces, step.width, step.height)

@@ -34,6 +34,7 @@ EVERY_SENSOR = {
     240: "site",
 }
 SMALL_ONLY = {12: "skyline defects bushes signs birds midges", 36: "specks reversal fans crippled"}
+FAST_DRAWS = 120
 SHRINKS = {"drone": (1, 1, 2, 3), "bird": (1, 1, 1, 1)}
 HELD_OUT_EVERY = 4  # of the videos in the order of their names, starting with the second
 
@@ -66,8 +67,8 @@ def jobs(videos: Path) -> Iterator[partial[Examples]]:
         for name in names.split():
             draws = 2 * FIRST_DRAW + SMALL_SENSOR + SENSORS * np.arange(count)
             yield from (partial(_scene, f"{name}:{draw}:6") for draw in draws)
-    for draw in range(3 * SENSORS):
-        yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.3", "fast", 2000)
+    for draw in range(FAST_DRAWS):
+        yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.1", "fast", 1000)
     for number, path in enumerate(fitted_videos(videos)):
         for copy, shrink in enumerate(SHRINKS[path.stem.split("_")[1].lower()]):
             yield partial(_video, path, shrink, 10 * number + copy)

@@ -33,7 +33,8 @@ FAST = """{window_us: 1000, agility_px_s2: 8000000.0, max_speed_px_s: 30000.0, c
 def test_the_settings_of_each_old_profile_become_todays(tmp_path, caplog, profile, text):
     (tmp_path / "old.yaml").write_text(text)
     migrated = load_settings(params=tmp_path / "old.yaml").values()
-    assert migrated | {"memory_us": 0} == load_settings(profile, memory_us=0).values()
+    added = {"memory_us": 0, "report_chance": 0.5}
+    assert migrated | added == load_settings(profile, **added).values()
     assert not caplog.text
 
 
@@ -47,7 +48,9 @@ def test_a_chosen_value_is_kept_or_else_named(tmp_path, caplog):
 
 @pytest.mark.parametrize("name", bag_migration.FIELDS)
 def test_the_migration_knows_todays_messages(name):
-    lines = (line.partition("#")[0].strip() for line in (MSG / f"{name}.msg").read_text().splitlines())
+    lines = (
+        line.partition("#")[0].strip() for line in (MSG / f"{name}.msg").read_text().splitlines()
+    )
     fields = [field.strip(" \n+") for field in bag_migration.FIELDS[name].split(",")]
     assert fields == [line for line in lines if line and "=" not in line]
 
@@ -61,7 +64,9 @@ def test_the_released_table_rig_settings_and_events_open(shared):
     assert len(read_rig(shared("released/rig.yaml")).cameras) == 2
     bag = shared("released/bag")
     again = track(shared("recordings/road.aedat4"), fov_deg=60)
-    assert [it.tracks for it in track(bag, params=bag / "settings.yaml")] == [it.tracks for it in again]
+    assert [it.tracks for it in track(bag, params=bag / "settings.yaml")] == [
+        it.tracks for it in again
+    ]
 
 
 def messages(bag):

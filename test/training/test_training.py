@@ -107,7 +107,10 @@ def test_a_damaged_model_is_refused_with_its_cause(tmp_path, damage, cause):
 
 
 def test_an_evuav_clips_labels_are_its_truth(tmp_path):
-    fields = {"names": ["x", "y", "t", "p", "label", "name"], "formats": "i2 i2 f8 i1 i1 i1".split()}
+    fields = {
+        "names": ["x", "y", "t", "p", "label", "name"],
+        "formats": ["i2", "i2", "f8", "i1", "i1", "i1"],
+    }
     events = np.zeros(1000, fields)
     events["t"], events["x"], events["y"] = np.arange(1000), 10 + np.arange(1000) // 10, 70
     events["name"][::2] = events["label"][::2] = 1
@@ -132,7 +135,9 @@ def test_a_video_of_a_moving_square_gives_events_on_its_edges(tmp_path):
     assert np.median(batch.x[batch.on]) == pytest.approx(46.5, abs=1)
     assert np.median(batch.x[~batch.on]) == pytest.approx(62.5, abs=1)
     assert len(batch) == pytest.approx(2 * 2 * 16 * np.log(220 / 60) / 0.2, rel=0.25)
-    assert truth[truth["t_us"] == 500_000][["x", "y"]].tolist() == [pytest.approx((54, 48), abs=0.6)]
+    assert truth[truth["t_us"] == 500_000][["x", "y"]].tolist() == [
+        pytest.approx((54, 48), abs=0.6)
+    ]
 
 
 def test_whole_kinds_of_scene_and_every_fourth_video_are_held_out(tmp_path):
