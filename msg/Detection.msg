@@ -24,7 +24,8 @@ uint32 pixels
 
 # Rotor evidence, zero without the noise filter.
 # A flip is an OFF event followed by an ON event at one pixel. A period is the time between two flips
-# of one pixel, if a rotor could have made it. The steady ones agree, and period_us is their mean.
+# of one pixel, if a rotor could have made it. The steady ones span one to three
+# blades of one rate, and period_us is the mean for one.
 uint32 flips
 uint32 periods
 uint32 steady_periods

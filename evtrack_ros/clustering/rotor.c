@@ -10,8 +10,10 @@
 #define LONGEST_PERIOD_US 14000
 
 /* Flight shortens the periods on one side of a rotor and stretches them on the other, by up to
- * about this factor. A missed blade doubles one, which lies outside. */
-#define STEADY_FACTOR 1.4f
+ * about this much. A missed blade doubles one, which lies outside. */
+#define STEADY_LOW 0.7f
+#define STEADY_HIGH 1.6f
+#define WHOLE_TOLERANCE 0.2f /* for two or three blades, or chance would find them everywhere */
 
 void rotors_init(Rotors *rotors, const Config *config, Arena *arena) {
     rotors->last_flip = arena_take(arena, 1 << TABLE_BITS, sizeof(uint32_t));
@@ -85,6 +87,7 @@ static void refine_rates(Beat *beats, int count, const Period *first, const Peri
         beats[group].rate_per_us = (float)beats[group].steady / MAX(beats[group].sum_us, 1);
 }
 
+/* The periods that span two or three blades count as steady too. */
 static void add_phases(Beat *beats, const Period *first, const Period *end, uint32_t end_us) {
     static const float COSINE[8] = {1, 0.7071f, 0, -0.7071f, -1, -0.7071f, 0, 0.7071f};
     for (const Period *period = first; period < end; period++) {
@@ -92,6 +95,8 @@ static void add_phases(Beat *beats, const Period *first, const Period *end, uint
         int step = (int)(8 * beat->rate_per_us * (float)(int32_t)(end_us - period->ended_us));
         beat->phase_x += COSINE[step & 7];
         beat->phase_y += COSINE[(step + 6) & 7];
+        float cycles = period->period_us * beat->rate_per_us;
+        beat->steady += MIN(fabsf(cycles - 2), fabsf(cycles - 3)) < WHOLE_TOLERANCE;
         beat->sampled++;
     }
 }
@@ -116,7 +121,8 @@ void rotors_close(Rotors *rotors, const Cells *cells, int64_t end_us, Detection 
         Period *first = rotors->periods, *end = take_samples(rotors, cells, count);
         refine_rates(beats, count, first, end, 0, 1); /* all, as there is no rate yet */
         refine_rates(beats, count, first, end, 0, 1.05f);
-        refine_rates(beats, count, first, end, 1 / STEADY_FACTOR, 1.15f * STEADY_FACTOR);
+        refine_rates(beats, count, first, end, 0, 1 + WHOLE_TOLERANCE);
+        refine_rates(beats, count, first, end, STEADY_LOW, STEADY_HIGH);
         add_phases(beats, first, end, (uint32_t)end_us);
         for (int group = 1; group <= count; group++)
             if (beats[group].steady)

@@ -103,7 +103,7 @@ class Stage:
             path=path,
             size=line(size),
             contrast=contrast * self.rng.choice([-1, -1, -1, 1]),
-            aspect=self.rng.uniform(0.4, 1),
+            aspect=self.rng.uniform(max(0.2, min(1.5 / size, 0.5)), 1),
             silent_below_px_s=15,
             span_s=(from_s, math.inf),
         )

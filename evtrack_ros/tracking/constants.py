@@ -46,4 +46,4 @@ MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wing
 WITHDRAWAL = 1.5  # in log odds below those that got a track reported
 FEW_WINDOWS = 4.0  # a verdict on fewer may be a fluke
 KIND_CHANCE = 0.75  # a kind is named from this chance on
-USEFUL_SHARE = 0.33  # a coasting track is of use while its error is under this share of its width
+USEFUL_SHARE = 0.3  # a coasting track is of use while its error is under this share of its width

@@ -110,7 +110,8 @@ def _meet(part: Row, whole: Row, step: Row) -> None:
         return
     are_alike = _are_alike(part, whole, step)
     part.accompanied |= whole.confirmed and (are_alike or part.independence < 1)
-    if are_alike and part.independence < 1:
+    is_minor = whole.independence < 1 or 3 * part.pixels_per_s < 2 * whole.pixels_per_s
+    if are_alike and is_minor and part.independence < 1:  # an equal may be another object
         _absorb(whole, part)
 
 

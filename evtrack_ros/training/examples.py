@@ -80,16 +80,18 @@ def joined(parts: Iterable[Examples]) -> Examples:
 
 
 def _classes(tracks: Rows, objects: NDArray[np.void], t_us: int) -> Indexes:
-    """Each object has one track. Any other, such as one on its wake, is scenery."""
+    """Each object has one track. Another, such as one on its wake, is scenery unless it is as good."""
     ago_s = (t_us - objects["t_us"][:, None]) * 1e-6
     places = objects["x"] + 1j * objects["y"]
     miss_px = np.abs(tracks["position"] - tracks["velocity"] * ago_s - places[:, None])
     misses = miss_px / np.maximum(MATCH_PX, MATCH_SIZES * objects["size"])[:, None]
     rows, columns = linear_sum_assignment(np.minimum(misses, 1))
-    classes = np.full(len(tracks), SCENERY)
+    classes, rates = np.full(len(tracks), SCENERY), tracks["pixels_per_s"]
     for row, column in zip(rows, columns, strict=True):
         if misses[row, column] < 1:
             name = objects["class"][row]
+            rivals = (misses[row] < 1) & (2 * rates > rates[column]) & (tracks["independence"] == 1)
+            classes[rivals & (classes == SCENERY)] = _NO_EXAMPLE
             classes[column] = _CLASS_OF.get(name, MACHINE)
     return classes
 

@@ -9,30 +9,46 @@ from evtrack_ros.tracking.model import Model
 from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats, Indexes
 from evtrack_ros.training.examples import Examples
 
-HIDDEN_UNITS = 48
-STEPS, BATCH, LEARNING_RATE = 40_000, 512, 0.01
+NETWORKS = 4
+HIDDEN_UNITS = 24
+STEPS, BATCH, LEARNING_RATE = 30_000, 512, 0.01
 PULL = 1e-5  # of each weight towards where it started
 ADAPTING_PULL = 3e-3
 JITTER = 0.02  # added to the features, so that no verdict hangs on a narrow range of one
+SWAPPED = 0.01  # the share of the features that are taken from another example
 MIDDLE = 0.5  # of a feature's range
 
 
 def fit(examples: Examples, seed: int, start: Model | None = None) -> Model:
-    """Fit a new model, or adapt one, which then keeps what the examples do not speak against."""
+    """Fit a new model, or adapt one, which then keeps what the examples do not speak against.
+
+    A new one is the mean of several networks, as each alone errs in its own way on the unfamiliar.
+    """
     rng = np.random.default_rng(seed)
-    if start is None:
-        shapes = (len(FEATURES) + 1, HIDDEN_UNITS), (HIDDEN_UNITS + 1, len(CLASSES))
-        layers = [rng.normal(0, 0.3, shape) for shape in shapes]
-        anchors, pull, steps = [np.zeros(shape) for shape in shapes], PULL, STEPS
-    else:
-        anchors, pull, steps = list(_recentred(start, MIDDLE)), ADAPTING_PULL, STEPS // 10
-        layers = [layer.copy() for layer in anchors]
+    if start:
+        anchors = _recentred(start, MIDDLE)
+        return _descend(examples, anchors, anchors, ADAPTING_PULL, STEPS // 10, rng)
+    shapes = (len(FEATURES) + 1, HIDDEN_UNITS), (HIDDEN_UNITS + 1, len(CLASSES))
+    zeros = Model(*map(np.zeros, shapes))
+    firsts = [Model(*(rng.normal(0, 0.3, shape) for shape in shapes)) for _ in range(NETWORKS)]
+    networks = [_descend(examples, first, zeros, PULL, STEPS, rng) for first in firsts]
+    output = [*(it.output[:-1] for it in networks), sum(it.output[-1] for it in networks)]
+    return Model(np.hstack([it.hidden for it in networks]), np.vstack(output) / NETWORKS)
+
+
+def _descend(
+    examples: Examples,
+    first: Model,
+    anchors: Model,
+    pull: float,
+    steps: int,
+    rng: np.random.Generator,
+) -> Model:
+    layers = [layer.copy() for layer in first]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for step in range(steps):
         rows = rng.integers(len(examples.classes), size=BATCH)
-        features = (
-            examples.features[rows] - MIDDLE + JITTER * rng.standard_normal((BATCH, len(FEATURES)))
-        )
+        features = _disturbed(examples.features, rows, rng) - MIDDLE
         gradients = _gradients(Model(*layers), features, examples.classes[rows])
         rate = LEARNING_RATE * min((step + 1) / 200, 1 - step / steps)
         for layer, anchor, mean, square, gradient in zip(
@@ -43,6 +59,15 @@ def fit(examples: Examples, seed: int, start: Model | None = None) -> Model:
             square += 0.01 * (gradient**2 - square)
             layer -= rate * mean / (np.sqrt(square) + 1e-8)
     return _recentred(Model(*layers), -MIDDLE)
+
+
+def _disturbed(features: Floats, rows: Indexes, rng: np.random.Generator) -> Floats:
+    """Some examples, with noise: the real world differs from any of them in a feature or two."""
+    batch = features[rows] + JITTER * rng.standard_normal((len(rows), features.shape[1]))
+    count = round(SWAPPED * batch.size)
+    places, columns = rng.integers(len(rows), size=count), rng.integers(batch.shape[1], size=count)
+    batch[places, columns] = features[rng.integers(len(features), size=count), columns]
+    return batch
 
 
 def summary(examples: Examples, model: Model, start: Model | None = None) -> str:

@@ -19,6 +19,7 @@ from evtrack_ros.settings import load_settings
 from evtrack_ros.simulation import open_scene
 from evtrack_ros.simulation.footage import Footage
 from evtrack_ros.tracking.model import SHIPPED, write_model
+from evtrack_ros.tracking.rows import SCENERY
 from evtrack_ros.training import fitting
 from evtrack_ros.training.examples import Examples, examples_of, joined
 
@@ -28,9 +29,10 @@ SMALL_SENSOR, SENSORS = 3, 6  # of each six draws, this one is 346x260, and quic
 # The kinds of scene that are not named here are held out.
 EVERY_SENSOR = {
     12: "clean noisy distant hover crossing occlusion clutter flight wildlife swarm rain bump "
-    "wires lights dive flock specks reversal skyline defects bushes signs fans birds midges "
+    "wires lights dive flock specks reversal skyline defects bushes signs birds midges "
     "crippled",
     30: "faint sparse headon empty flyby",
+    72: "fans",
     240: "site",
 }
 SMALL_ONLY = {12: "skyline defects bushes signs birds midges", 36: "specks reversal fans crippled"}
@@ -55,7 +57,10 @@ def _video(path: Path, shrink: int, seed: int) -> Examples:
     rng, subject = np.random.default_rng(seed), path.stem.split("_")[1].lower()
     threshold, noise_hz = rng.uniform(0.1, 0.22), math.exp(rng.uniform(*np.log([0.01, 0.15])))
     footage = Footage(path, subject, shrink, threshold, noise_hz, seed)
-    return examples_of(footage.batches(), footage.truth(), load_settings())
+    features, classes = examples_of(footage.batches(), footage.truth(), load_settings())
+    # The camera follows most birds, and others of the flock have no box.
+    sure = (classes != SCENERY) | (subject != "bird")
+    return Examples(features[sure], classes[sure])
 
 
 def jobs(videos: Path) -> Iterator[partial[Examples]]:

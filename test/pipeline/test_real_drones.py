@@ -19,7 +19,7 @@ def test_an_evuav_clip_is_read_as_it_is(shared, capsys):
     out, err = capsys.readouterr()
     about = json.loads(out)
     assert (about["width"], about["height"], about["events"], err) == (346, 260, len(events), "")
-    assert about["last_us"] == round(events["t"][-1] * 1000)
+    assert about["last_t_us"] == round(events["t"][-1] * 1000)
 
 
 def test_the_evuav_val_clips_keep_their_scores(shared, tmp_path):
