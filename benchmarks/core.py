@@ -83,7 +83,7 @@ def main() -> None:
     """Print the tables."""
     files = inputs.recorded("scenes/noisy.raw", "scenes/clutter.raw", "recordings/stars.raw")
     print_table(
-        "The core against dv-processing's KNoiseFilter alone (target: 2, within 1.3 MB)",
+        "The core against dv-processing's KNoiseFilter alone (target: 2, within 2.7 MB)",
         map(against_noise_filter, [*inputs.suite(), *files]),
     )
     print_table("Cost per event (target: flat)", cost_per_event())
