@@ -80,7 +80,7 @@ def joined(parts: Iterable[Examples]) -> Examples:
 
 
 def _classes(tracks: Rows, objects: NDArray[np.void], t_us: int) -> Indexes:
-    """Each object has one track. Another, such as one on its wake, is scenery unless it is as good."""
+    """Each object has one track. Another, as on its wake, is scenery unless it is as good."""
     ago_s = (t_us - objects["t_us"][:, None]) * 1e-6
     places = objects["x"] + 1j * objects["y"]
     miss_px = np.abs(tracks["position"] - tracks["velocity"] * ago_s - places[:, None])
