@@ -39,7 +39,7 @@ def read_model(path: str | Path = "") -> Model:
     if not isinstance(stored, dict) or "model_format" not in stored:
         raise EvtrackError(f"{path} is not a model: make one with `evtrack train`")
     if stored["model_format"] != FORMAT:
-        raise EvtrackError(f"{path} has the model format {stored['model_format']}, not {FORMAT}")
+        raise EvtrackError(f"{path} has the model format {stored['model_format']!r}, not {FORMAT}")
     try:
         hidden = np.array([*(stored["features"][name] for name in FEATURES), stored["bias"]], float)
         output = np.array(
