@@ -12,6 +12,7 @@ import numpy as np
 import evtrack_ros
 from benchmarks import inputs
 from benchmarks.harness import print_table
+from evtrack_ros.simulation.footage import Footage
 from evtrack_ros.simulation.scoring import MATCH_PX, MATCH_SIZES, score
 from evtrack_ros.training.shipped import fitted_videos
 from evtrack_ros.training.truths import truth_of
@@ -34,7 +35,7 @@ def video(path: Path) -> dict[str, list[float]]:
     convert = runpy.run_path(str(path.with_name("to_events.py")))["convert"]
     source = f"{convert(path, 'still', inputs.SCRATCH)}.raw"
     frames, truth = {it.t_us: it for it in evtrack_ros.track(source)}, truth_of(source)
-    subject, samples = path.stem.split("_")[1].lower(), defaultdict(list)
+    subject, samples = Footage(path).subject, defaultdict(list)
     for row in truth[truth["required"] > 0]:
         misses = {
             np.hypot(it.x - row["x"], it.y - row["y"]): it for it in frames[row["t_us"]].tracks

@@ -32,6 +32,9 @@ class Detection(NamedTuple):
     phase_y: float = 0.0
     background_hz: float = 0.0
     support_hz: float = 0.0
+    polarity: float = 0.0
+    dipole_x: float = 0.0
+    dipole_y: float = 0.0
 
 
 # A window's detections travel as one array of these; clustering/core.h is the same layout for C.

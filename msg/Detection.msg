@@ -48,3 +48,10 @@ float32 background_hz
 
 # How many other pixels a second have lately fired in the 8x8 square around it.
 float32 support_hz
+
+# A pixel's sign is 1 if its last event was ON, and -1 if OFF. These are the means over its pixels of
+# the sign, and of the sign times the offset from (x, y), px. A dark object in motion is OFF in front
+# and ON behind, so its dipole points backwards. They are zero without the noise filter.
+float32 polarity
+float32 dipole_x
+float32 dipole_y

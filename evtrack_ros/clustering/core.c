@@ -136,6 +136,7 @@ static Detection detection_of(const Group *group, const Config *config, float no
     double x = (double)group->sum_x / n, y = (double)group->sum_y / n;
     double t_variance = group->sum_tt / n - t * t;
     double per_s = t_variance > 1 && !config->filter_noise ? 1e6 / t_variance : 0;
+    float per_pixel = 1 / (float)group->pixels;
     Box box = group->box;
     return (Detection){.x = (float)x,
                        .y = (float)y,
@@ -150,8 +151,11 @@ static Detection detection_of(const Group *group, const Config *config, float no
                        .pixels = group->pixels,
                        .flips = group->flips,
                        .crowd = noise_hz > 0 ? group->ambient_hz / noise_hz - 1 : 0,
-                       .background_hz = group->sum_background_hz / (float)group->pixels,
-                       .support_hz = group->support_hz};
+                       .background_hz = group->sum_background_hz * per_pixel,
+                       .support_hz = group->support_hz,
+                       .polarity = (float)group->sum_sign * per_pixel,
+                       .dipole_x = (float)(group->sum_sign_x - group->sum_sign * x) * per_pixel,
+                       .dipole_y = (float)(group->sum_sign_y - group->sum_sign * y) * per_pixel};
 }
 
 static void open_window_at(Core *core, int64_t t_us) {

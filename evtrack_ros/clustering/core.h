@@ -36,6 +36,7 @@ typedef struct {
     uint32_t events, pixels, flips, periods, steady_periods;
     float period_us, synchrony, crowd;
     float phase_x, phase_y, background_hz, support_hz;
+    float polarity, dipole_x, dipole_y;
 } Detection;
 
 typedef struct {

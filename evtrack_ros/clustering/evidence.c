@@ -167,6 +167,15 @@ static void share_out(Notable *first, Notable *end) {
     qsort(first, (size_t)(end - first), sizeof *first, by_rank);
 }
 
+static void add_signs(Group *sample, uint64_t pixels, uint64_t dark) {
+    uint64_t off = pixels & dark;
+    int sum = count_bits(pixels) - 2 * count_bits(off);
+    int left = sample->box.left / CELL_PX * CELL_PX, top = sample->box.top / CELL_PX * CELL_PX;
+    sample->sum_sign = sum;
+    sample->sum_sign_x = (float)(sum * left + sum_of_columns(pixels) - 2 * sum_of_columns(off));
+    sample->sum_sign_y = (float)(sum * top + sum_of_rows(pixels) - 2 * sum_of_rows(off));
+}
+
 static int group_cell(const Cells *cells, const Background *background, Groups *groups,
                       Notable notable) {
     int index = (int)notable.cell, count = notable.pixels, weight = count;
@@ -191,6 +200,7 @@ static int group_cell(const Cells *cells, const Background *background, Groups *
     sample.support_hz = (float)(notable.support - 1) / background_recent_s(background);
     sample.sum_background_hz = (float)count * background_hz(background, index, pixels);
     sample.ambient_hz = ambient_hz(background, index / 64);
+    add_signs(&sample, pixels, cell->dark);
     return groups_add(groups, &sample, sum_x / weight, sum_y / weight);
 }
 

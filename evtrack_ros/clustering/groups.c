@@ -58,6 +58,9 @@ static void group_absorb(Group *group, const Group *other) {
     group->pixels += other->pixels;
     group->events += other->events;
     group->flips += other->flips;
+    group->sum_sign += other->sum_sign;
+    group->sum_sign_x += other->sum_sign_x;
+    group->sum_sign_y += other->sum_sign_y;
     group->sum_background_hz += other->sum_background_hz;
     group->ambient_hz = MAX(group->ambient_hz, other->ambient_hz);
     group->support_hz = MAX(group->support_hz, other->support_hz);

@@ -12,6 +12,8 @@ typedef struct {
     double sum_t, sum_tt, sum_tx, sum_ty;
     Box box;
     uint32_t events, pixels, flips;
+    int32_t sum_sign;             /* over its pixels: 1 if the last event was ON, or else -1 */
+    float sum_sign_x, sum_sign_y; /* the same, times their places */
     float sum_background_hz;      /* over its pixels */
     float ambient_hz, support_hz; /* the greatest of its cells' */
     int16_t entered_x, entered_y; /* where its mean was when it was last entered in the grid */

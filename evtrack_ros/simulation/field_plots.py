@@ -130,6 +130,25 @@ def midges(stage: Stage) -> None:
     _midges(stage)
 
 
+def dash(stage: Stage) -> None:
+    """Near drones dash past trees and insects, before a camera too slow to show their rotors."""
+    rng, step_us, is_framed = stage.rng, round(stage.draw(8000, 40_000)), stage.rng.random() < 0.5
+    if is_framed:
+        stage.tune(time_step_us=step_us, dithered=True, refractory_us=step_us // 2)
+    for at_s in np.arange(0.5, stage.duration_s, 1.5):
+        velocity, size = stage.velocity(200, 1200, rng.uniform(0, TURN)), stage.draw(15, 70)
+        course = added(line((0, 0), velocity), wobble(rng, stage.draw(10, 100), stage.draw(0.7, 2)))
+        path = stage.entering(course, at_s)
+        if is_framed:
+            stage.drone(path, size, slant=rng.uniform(0.15, 0.6))
+        else:
+            stage.speck(path, size)
+    stage.tune(late_share=rng.random(), latency_us=stage.draw(1000, 15_000))
+    stage.tune(recovery=stage.draw(1, 10), kept=stage.draw(0.3, 1))
+    scenery.trees(stage)
+    _midges(stage)
+
+
 def crippled(stage: Stage) -> None:
     """A drone, hovering or not, before a camera with a coarse clock or with ON events only."""
     if stage.rng.random() < 0.5:
@@ -148,6 +167,8 @@ def site(stage: Stage) -> None:
     for _ in range(rng.integers(1, 4)):
         path = stage.piloted(stage.draw(20, 0.6 * stage.sensor.width), halts=rng.random() < 0.3)
         from_s = round(rng.uniform(-3, 3), 1)
+        if from_s > 0 and rng.random() < 0.5:
+            path, from_s = stage.entering(path, from_s), -math.inf
         if rng.random() < 0.25:
             stage.drone(path, stage.draw(12, 70), span_s=(from_s, math.inf))
         else:

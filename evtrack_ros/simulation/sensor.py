@@ -43,11 +43,13 @@ class Sensor:
     kept: float = 1.0  # share of the threshold crossings that are read out
     late_share: float = 0.0  # of the events, which a slow photoreceptor gives late
     latency_us: float = 0.0  # the mean delay of those
+    recovery: float = 1.0  # and how many times as long it is for ON, as a pixel in shade is slow
     warm_pixels: int = 0  # these fire from 0.4 to 20 times a second
     echo_share: float = 0.0  # of the noise, which its pixel soon answers with the other polarity
     patches: tuple[NoisePatch, ...] = ()
     line_bursts_hz: float = 0.0  # how often a whole row or column fires at once
     time_step_us: int = 1  # the resolution of its clock
+    dithered: bool = False  # each time is drawn within its step, as in events recovered from frames
     on_only: bool = False  # as with an OFF threshold that is never reached
 
 
@@ -81,12 +83,15 @@ class Readout:
         seen += rng.exponential(sensor.jitter_us, len(seen)).astype(np.int64) << 32
         if sensor.late_share:
             slow = np.flatnonzero(rng.random(len(seen)) < sensor.late_share)
-            seen[slow] += rng.exponential(sensor.latency_us, len(slow)).astype(np.int64) << 32
+            means_us = sensor.latency_us * np.where(seen[slow] & ON_BIT << 16, sensor.recovery, 1)
+            seen[slow] += rng.exponential(means_us).astype(np.int64) << 32
         fresh = np.concatenate([seen, self._noise(span_us), *self._defects(span_us)])
         if sensor.on_only:
             fresh = fresh[fresh & ON_BIT << 16 > 0]
         if sensor.time_step_us > 1:
             fresh += -(start_us + (fresh >> 32)) % sensor.time_step_us << 32
+        if sensor.dithered:
+            fresh += rng.integers(sensor.time_step_us, size=len(fresh)) << 32
         ordered = np.sort(np.concatenate([self._delayed, fresh]))
         due, late = np.split(ordered, [np.searchsorted(ordered, span_us << 32)])
         self._delayed = late - (span_us << 32)

@@ -95,6 +95,13 @@ class Stage:
         path = (stopping_at if halts else through)(times_s, points)
         return added(path, wobble(rng, self.draw(0.1, 1.5)))
 
+    def entering(self, path: Path, at_s: float) -> Path:
+        """Move a path so that at this time it comes into the picture, by the side that suits it."""
+        before, after = path(np.array([at_s, at_s + 0.1])).T
+        door, axis = self.spot(0.15, 0.85), np.abs(after - before).argmax()
+        door[axis] = self.extent[axis] * (after[axis] < before[axis])
+        return added(path, line(door - before))
+
     def speck(self, path: Path, size: float | None = None, from_s: float = -math.inf) -> None:
         """Add a far drone, which fires a few events for each pixel that it moves."""
         size = size or self.draw(2.5, 10)

@@ -13,20 +13,16 @@ import numpy as np
 from evtrack_ros.tracking import score
 from evtrack_ros.tracking.assignment import best_matches
 from evtrack_ros.tracking.compiled import allocating, compiled
-from evtrack_ros.tracking.constants import FEW_PIXELS, GAP_PX, GATE_SIGMAS, LUMPINESS, MAX_EVIDENCE
+from evtrack_ros.tracking.constants import (FEW_PIXELS, GAP_PX, GATE_SIGMAS, LEAST_SHARE, LUMPINESS, MAX_EVIDENCE, PURITY_POWER)
 from evtrack_ros.tracking.grid import Grid, count_around, find_around
 from evtrack_ros.tracking.rows import PAIR, PIECE, Indexes, Row, Rows
 
-QUIETEST_HZ = 1e-3  # as in the core
-FULL_EVENTS_PER_PX = 5  # as in the core
-LEAST_SHARE = 0.01  # a smaller one changes nothing
 
 
 @allocating
 def pieces_of(detections: Rows, noise_hz: float, window_s: float) -> Rows:
     """Work out what every pair needs of its detection."""
     pieces = np.empty(len(detections), PIECE)
-    noise_hz = max(noise_hz, QUIETEST_HZ)
     for j in range(len(detections)):
         seen, piece = detections[j], pieces[j]
         piece.position, piece.age_s = complex(seen.x, seen.y), seen.age_us * 1e-6
@@ -35,6 +31,7 @@ def pieces_of(detections: Rows, noise_hz: float, window_s: float) -> Rows:
         piece.xx, piece.yy = per_range * (seen.width - 1) ** 2, per_range * (seen.height - 1) ** 2
         beats_s = seen.steady_periods * max(seen.period_us, 0) * 1e-6
         piece.beat = math.sqrt(min(beats_s / (piece.pixels * window_s), 1))
+        piece.log_period = math.log(seen.period_us * 1e-6) if beats_s else 0.0
         piece.beat_weight = 2 * LUMPINESS * (piece.pixels - 1) / (piece.pixels + FEW_PIXELS)
         piece.ambient_hz = noise_hz * (1 + max(seen.crowd, 0))
         piece.background_hz = max(seen.background_hz, piece.ambient_hz)
@@ -60,9 +57,9 @@ def spot(track: Row, piece: Row, offset: complex, pp: float) -> tuple[float, flo
 
 
 @compiled
-def _reach(track: Row, window_s: float) -> tuple[float, float]:
+def _reach(track: Row, window_s: float) -> complex:
     flown = track.velocity * window_s
-    return (
+    return complex(
         max(GATE_SIGMAS * math.sqrt(track.xx + track.pp), 2 * GAP_PX) + abs(flown.real),
         max(GATE_SIGMAS * math.sqrt(track.yy + track.pp), 2 * GAP_PX) + abs(flown.imag),
     )
@@ -72,15 +69,15 @@ def _reach(track: Row, window_s: float) -> tuple[float, float]:
 def gate(tracks: Rows, pieces: Rows, grid: Grid, window_s: float) -> tuple[Rows, Indexes]:
     """Pair each track with the pieces near it. Returns the pairs, and where each track's begin."""
     most, everything = 0, np.arange(len(pieces) + 1)
+    reaches = np.empty(len(tracks), np.complex128)
     for i in range(len(tracks)):
+        reaches[i] = reach = _reach(tracks[i], window_s)
         if not tracks[i].lost:
-            x_px, y_px = _reach(tracks[i], window_s)
-            most += count_around(grid, everything, tracks[i].position, x_px, y_px)
+            most += count_around(grid, everything, tracks[i].position, reach.real, reach.imag)
     pairs, firsts = np.empty(most, PAIR), np.zeros(len(tracks) + 1, np.int64)
     near, count = np.empty(len(pieces), np.int64), 0
     for i in range(len(tracks)):
-        track = tracks[i]
-        x_px, y_px = _reach(track, window_s)
+        track, x_px, y_px = tracks[i], reaches[i].real, reaches[i].imag
         for at in range(0 if track.lost else find_around(grid, track.position, x_px, y_px, near)):
             piece = pieces[near[at]]
             offset = piece.position - track.position + track.velocity * piece.age_s
@@ -148,7 +145,8 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
     """Sum a track's shares of the pieces into `seen`: moments about its prediction, and more."""
     pixels = events = mass = age_s = xx = xy = yy = ratio = 0.0
     none = 1.0  # the chance that no pixel is its own
-    pure = familiarity = crowd = near = shares = 0.0
+    pure = familiarity = crowd = near = shares = signs = 0.0
+    dipole = 0j
     offset, deference = 0j, LUMPINESS + (1 - LUMPINESS) * track.independence
     left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
     for at in range(len(pairs)):
@@ -162,9 +160,7 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
             continue
         own, x, y = share * piece.pixels, pair.offset.real, pair.offset.imag
         # Events give a truer centre than pixels, but a hot pixel's must not count.
-        w = own * min(
-            detection.events / piece.pixels, 2 * track.events_per_pixel, FULL_EVENTS_PER_PX
-        )
+        w = own * min(detection.events / piece.pixels, 2 * track.events_per_pixel, LUMPINESS)
         pixels, events, mass = pixels + own, events + share * detection.events, mass + w
         offset, age_s = offset + w * pair.offset, age_s + w * piece.age_s
         xx, xy, yy = xx + w * (x * x + piece.xx), xy + w * x * y, yy + w * (y * y + piece.yy)
@@ -174,6 +170,9 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
         familiarity += own * math.log(max(detection.background_hz / piece.ambient_hz, 1))
         crowd += own * detection.crowd
         shares += own * share
+        signs += own * detection.polarity
+        dipole += own * complex(detection.dipole_x, detection.dipole_y)
+        dipole += own * (detection.polarity - track.polarity) * pair.offset
         if share > 0.5:
             x, y = x + detection.left - detection.x, y + detection.top - detection.y
             left, right = min(left, x), max(right, x + detection.width)
@@ -186,4 +185,6 @@ def measure(track: Row, pairs: Rows, pieces: Rows, detections: Rows, seen: Row) 
     seen.xy = xy * per_mass - x * y
     seen.width, seen.height = max(right - left, 0), max(bottom - top, 0)
     seen.chance, seen.purity, seen.share = 1 - none, pure * per_pixel, shares * per_pixel
+    seen.trust = seen.purity**PURITY_POWER if pixels > 1 else 1.0
+    seen.polarity, seen.dipole = signs * per_pixel, dipole * per_pixel
     seen.familiarity, seen.crowd = familiarity * per_pixel, crowd * per_pixel

@@ -36,7 +36,8 @@ def build(folder: str) -> None:
     def layout() -> int:
         return LAYOUT
 
-    arguments = steps, table, detections, matrix, matrix, reports, *[whole] * 5, real
+    weights = types.float32[:, ::1]
+    arguments = steps, table, detections, weights, weights, reports, *[whole] * 5, real
     export(step.advance, types.UniTuple(whole, 2)(*arguments))
     export(step.describe_all, types.void(steps, table, matrix))
     export(layout, whole())

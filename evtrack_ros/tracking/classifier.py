@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from evtrack_ros.tracking.compiled import allocating, compiled, weight
 from evtrack_ros.tracking.constants import KIND_CHANCE, LONG_S, QUICK_S, WITHDRAWAL
-from evtrack_ros.tracking.rows import MACHINE, SCENERY, Floats, Row
+from evtrack_ros.tracking.rows import CLASSES, MACHINE, SCENERY, Floats, Row, Weights
 
 MAX_LOGIT = 300  # far from overflow
 
@@ -20,19 +22,25 @@ def is_due(track: Row, t_us: int) -> bool:
 
 
 @allocating
-def judge(track: Row, features: Floats, hidden: Floats, output: Floats, t_us: int) -> None:
-    """Run the network, and average its verdicts: on scenery quickly, and on the kind slowly."""
-    units, odds = hidden[-1].copy(), output[-1].copy()
+def _logits(features: Floats, hidden: Weights, output: Weights) -> Floats:
+    units, logits = hidden[-1].copy(), output[-1].astype(np.float64)
     for i in range(len(features)):
-        feature = features[i]
+        feature, row = np.float32(features[i]), hidden[i]
         for unit in range(len(units)):
-            units[unit] += feature * hidden[i, unit]
+            units[unit] += feature * row[unit]
+    for unit in range(len(units)):
+        for kind in range(len(CLASSES)):
+            logits[kind] += max(units[unit], 0) * output[unit, kind]
+    return logits
+
+
+@allocating
+def judge(track: Row, features: Floats, hidden: Weights, output: Weights, t_us: int) -> None:
+    """Run the network, and average its verdicts: on scenery quickly, and on the kind slowly."""
+    odds = _logits(features, hidden, output)
     of_object = 0.0
     for kind in range(len(odds)):
-        logit = odds[kind]
-        for unit in range(len(units)):
-            logit += max(units[unit], 0) * output[unit, kind]
-        odds[kind] = math.exp(min(max(logit, -MAX_LOGIT), MAX_LOGIT))
+        odds[kind] = math.exp(min(max(odds[kind], -MAX_LOGIT), MAX_LOGIT))
         of_object += odds[kind] * (kind != SCENERY)
 
     waited_s, known_s = (t_us - track.judged_us) * 1e-6, (track.judged_us - track.born_us) * 1e-6

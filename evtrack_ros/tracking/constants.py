@@ -16,6 +16,12 @@ FEW_PIXELS = 3.0  # fewer in a window may be noise
 GATE_SIGMAS = 4.5
 LUMPINESS = 6.0  # the parts of an object, or of scenery, may be this much denser than their mean
 GAP_PX = 5.0  # the parts of one object lie up to this far apart, plus their own width
+WIDTH_SIGMAS = 4.0
+PURITY_POWER = 4.0  # little is learnt from pixels that another track claims too
+LEAST_SHARE = 0.01  # a smaller one of a piece changes nothing
+LEAD_SIGMAS = 0.05  # by which its events lie ahead of its centre
+REPETITIONS = 3.0  # windows that repeat one error, for an object at rest
+PATCHINESS = 5.0  # per px and s; fitted to the errors of simulated drones, as is the last
 AROUND_PX = 48.0  # beyond an object's rim: its surroundings
 
 # Motion.
@@ -40,10 +46,12 @@ ROTOR_SIGMA = 0.2  # the same for its blade-pass rate
 MIN_BEATS = 12.0  # chance gives a few
 MIN_STEADINESS = 0.55  # the share of its periods that fit one rate
 MIN_COVERAGE = 0.035  # the share of its pixels that beat; on a bird a few do, where wing meets body
+VIEW_POWER = 8.0  # how far the windows in which most pixels beat decide the rate
 MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wings all at once
 
 # Reporting.
 WITHDRAWAL = 1.5  # in log odds below those that got a track reported
+SURE_ODDS = 6.0  # the log odds of a verdict beyond doubt
 FEW_WINDOWS = 4.0  # a verdict on fewer may be a fluke
 KIND_CHANCE = 0.75  # a kind is named from this chance on
 USEFUL_SHARE = 0.3  # a coasting track is of use while its error is under this share of its width

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 
-from evtrack_ros.tracking.compiled import compiled, dot, weight
+from evtrack_ros.tracking.compiled import compiled, dot, norm, weight
 from evtrack_ros.tracking.constants import (
     BRIEF_S,
     FAINT_PIXELS_PER_S,
     FEW_PIXELS,
-    LUMPINESS,
+    LEAD_SIGMAS,
     MIN_VARIANCE_PX2,
-    QUICK_S,
+    PATCHINESS,
     RECENT_S,
+    REPETITIONS,
     SHAPE_PIXELS,
+    STRAY_PX_S,
 )
 from evtrack_ros.tracking.rows import Row
 
@@ -44,6 +46,13 @@ def span(track: Row) -> tuple[float, float]:
 
 
 @compiled
+def centre(track: Row) -> complex:
+    """The object's own. Its events lie a little ahead, as a front fires more than a back."""
+    heading = track.velocity * (1 / (norm(track.velocity) + STRAY_PX_S))
+    return complex(track.position - LEAD_SIGMAS * size(track) * heading)
+
+
+@compiled
 def position_variance(track: Row) -> float:
     """The filter's own, plus that of errors which outlast a window, and so do not average out.
 
@@ -51,9 +60,8 @@ def position_variance(track: Row) -> float:
     """
     sigma = size(track)
     repetition = sigma / (sigma + track.speed * RECENT_S)
-    return float(
-        track.pp * (1 + LUMPINESS * repetition) + sigma**2 / (track.pixels_per_s * QUICK_S)
-    )
+    patchy = PATCHINESS * sigma**3 / track.pixels_per_s
+    return float(track.pp * (1 + REPETITIONS * repetition) + patchy)
 
 
 @compiled
@@ -74,23 +82,26 @@ def innovation(track: Row, seen: Row, window_s: float) -> tuple[complex, float]:
     """Return how much of the offset of what was seen is motion, and its variance along one axis.
 
     An object that is partly hidden shifts its centre without moving, by as much as its half-width
-    shrinks. Wingbeats and shared pixels add noise of the same order.
+    shrinks. Wingbeats and shared pixels add noise of the same order. More ON pixels than usual
+    shift it towards the object's ON side; half of that is undone, as the sides swap when it turns.
     """
     expected, variance = track.pixels_per_s * window_s, size(track) ** 2
     count = min(max(seen.pixels / seen.chance, 1), FEW_PIXELS * (1 + expected))
-    by_chance = 1 / math.sqrt(max(count, expected))
     sigma_x, sigma_y = math.sqrt(track.xx), math.sqrt(track.yy)
     scale_x = math.sqrt(seen.xx + MIN_VARIANCE_PX2) / sigma_x
     scale_y = math.sqrt(seen.yy + MIN_VARIANCE_PX2) / sigma_y
-    zoom = 1.0  # what both axes share is a change of range, unless most of the object is missing
-    if 2 * seen.pixels > expected:
-        zoom = min(max(zoom, min(scale_x, scale_y)), max(scale_x, scale_y))
-    narrower = HALF_WIDTH_SIGMAS * sigma_x * _beyond(zoom - scale_x, by_chance)
-    flatter = HALF_WIDTH_SIGMAS * sigma_y * _beyond(zoom - scale_y, by_chance)
+    least, most = min(scale_x, scale_y), max(scale_x, scale_y)
+    # What both axes share is a change of range, unless most of the object is missing. What one
+    # gains and the other loses is a turn.
+    zoom = min(max(1.0, least), most) if 2 * seen.pixels > expected else 1.0
+    slack = max(min(most - zoom, zoom - least), 0) + 1 / math.sqrt(max(count, expected))
+    narrower = HALF_WIDTH_SIGMAS * sigma_x * _beyond(zoom - scale_x, slack)
+    flatter = HALF_WIDTH_SIGMAS * sigma_y * _beyond(zoom - scale_y, slack)
     change = (narrower**2 + flatter**2) / 2
     track.flutter += weight(window_s, RECENT_S) * (change - track.flutter)
     shared = variance * (HALF_WIDTH_SIGMAS * (1 - seen.purity)) ** 2
-    x, y = _beyond(seen.offset.real, max(narrower, 0)), _beyond(seen.offset.imag, max(flatter, 0))
+    offset = seen.offset - (seen.polarity - track.polarity) * track.dipole / 2
+    x, y = _beyond(offset.real, max(narrower, 0)), _beyond(offset.imag, max(flatter, 0))
     return complex(x, y), variance / count + max(change, track.flutter) + shared
 
 
@@ -100,7 +111,7 @@ def learn(track: Row, seen: Row, residual: complex, age_s: float, window_s: floa
 
     Little is learnt from pixels that another track claims too.
     """
-    trust = seen.purity**4 if seen.pixels > 1 else 1.0
+    trust = seen.trust
     rate = weight(window_s, min(BRIEF_S, age_s + BRIEF_S / (1 + track.pixels_per_s * window_s)))
     track.pixels_per_s += trust * rate * (seen.pixels / window_s - track.pixels_per_s)
     track.pixels_per_s = max(track.pixels_per_s, FAINT_PIXELS_PER_S)

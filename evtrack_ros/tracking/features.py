@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from evtrack_ros.tracking import rotor
-from evtrack_ros.tracking.compiled import compiled, norm, weight
+from evtrack_ros.tracking.compiled import compiled, dot, norm, weight
 from evtrack_ros.tracking.constants import HOME_S, MIN_BEATS
 from evtrack_ros.tracking.extent import size, spread_along
 from evtrack_ros.tracking.history import FAST_S
@@ -39,6 +39,8 @@ def describe(track: Row, step: Row, out: Floats) -> None:
     heading = track.course * (1 / speed)
     along, across = spread_along(track, heading), spread_along(track, 1j * heading)
     lean = norm(complex(track.xx - track.yy, 2 * track.xy)) / (track.xx + track.yy)
+    strength = norm(track.dipole) + TINY
+    dipole = track.dipole * (1 / spread_along(track, track.dipole * (1 / strength)))
     # The power that Poisson noise leaves in the band of the wingbeats, and the mean count squared.
     chance = track.mean_count * weight(step.window_s, FAST_S) / 4 + TINY
     square, power = track.mean_square + TINY, track.wavers[:, 3]
@@ -71,9 +73,15 @@ def describe(track: Row, step: Row, out: Floats) -> None:
         _scaled(track.region_hz, 0.03),
         _scaled(track.everywhere_per_s, 3000),
         _scaled(step.tracks, 20),
+        track.wake,
+        heading.real**2 * _squared(speed, 10),
         lean * lean,
         track.solidity,
         _scaled(track.flutter / sigma**2, 0.03),
+        abs(track.polarity),
+        _scaled(dot(dipole, dipole) - 1 / (track.pixels_seen + 1), 0.1),
+        _scaled(dot(dipole, dipole) * track.pixels_seen, 5),
+        min(abs(dot(dipole, heading)), 1.0),
         _scaled((power[0] - chance) / square, 0.03),
         _squared(power[0] / chance, 2),
         _scaled((power[1] - chance) / square, 0.03),

@@ -29,6 +29,8 @@ def update(track: Row, seen: Row, age_s: float, step: Row) -> None:
         track.crowd += w * (seen.crowd - track.crowd)
         track.purity += w * (seen.purity - track.purity)
         track.share += w * (seen.share - track.share)
+        track.polarity += w * (seen.polarity - track.polarity)
+        track.dipole += w * (seen.dipole - track.dipole)
 
     _follow_path(track, age_s, dt)
     _follow_wavering(track, seen, age_s, dt)

@@ -9,7 +9,9 @@ from evtrack_ros.tracking.assignment import best_matches
 from evtrack_ros.tracking.compiled import allocating, compiled, weight
 from evtrack_ros.tracking.constants import (
     BRIEF_S,
+    FEW_PIXELS,
     FEW_WINDOWS,
+    LUMPINESS,
     MAX_EVIDENCE,
     RECENT_S,
     USEFUL_SHARE,
@@ -17,6 +19,16 @@ from evtrack_ros.tracking.constants import (
 )
 from evtrack_ros.tracking.extent import size, span
 from evtrack_ros.tracking.rows import Row, Rows
+
+
+@compiled
+def remember(track: Row, seen: Row, step: Row) -> None:
+    """Note where it was surely seen. An object that is half hidden only seems to slow down."""
+    is_whole = 2 * (seen.pixels + FEW_PIXELS) * RECENT_S > track.pixels_seen * step.window_s
+    if is_whole and track.score >= step.confirm_score:
+        track.sure_us, track.last_pp = step.t_us, track.pp + size(track) ** 2 / LUMPINESS
+        track.last_position, track.last_course = track.position, track.course
+        track.last_swerve = track.swerve
 
 
 @compiled

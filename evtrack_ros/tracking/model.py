@@ -55,7 +55,7 @@ def read_model(path: str | Path = "") -> Model:
         raise EvtrackError(
             f"the model {path} has a weight that is missing or beyond {MAX_WEIGHT:g}"
         )
-    return Model(hidden, np.ascontiguousarray(output.T))
+    return Model(hidden, output.T)
 
 
 @cache

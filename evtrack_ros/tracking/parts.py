@@ -1,4 +1,4 @@
-"""Keeps one track to one object: merges the parts of one, and splits a track that covers two.
+"""Merges the parts of one object, and marks what may be its wake.
 
 A track that starts beside an elder one is taken for a part of it. It gains `independence`, and with
 that a claim on the pixels that both reach, only as it spends time alone.
@@ -6,80 +6,38 @@ that a claim on the pixels that both reach, only as it spends time alone.
 
 from __future__ import annotations
 
-import cmath
 import math
 
 import numpy as np
 
-from evtrack_ros.tracking import motion, score
-from evtrack_ros.tracking.compiled import allocating, compiled, dot, norm, weight
+from evtrack_ros.tracking import motion, rotor, score
+from evtrack_ros.tracking.compiled import allocating, compiled, norm, weight
 from evtrack_ros.tracking.constants import (
+    AROUND_PX,
     BRIEF_S,
     FEW_PIXELS,
     GAP_PX,
     LONG_S,
     LUMPINESS,
     MAX_EVIDENCE,
+    MIN_BEATS,
     MIN_COVERAGE,
-    MIN_VARIANCE_PX2,
     QUICK_S,
     RECENT_S,
-    SHAPE_PIXELS,
+    ROTOR_SIGMA,
+    STRAY_SHARE,
+    SURE_ODDS,
+    WIDTH_SIGMAS,
 )
-from evtrack_ros.tracking.extent import spread_along
-from evtrack_ros.tracking.grid import find_around, grid_of
-from evtrack_ros.tracking.rotor import coverage
-from evtrack_ros.tracking.rows import Row, Rows
-
-WIDTH_SIGMAS = 4
+from evtrack_ros.tracking.extent import size, spread_along
+from evtrack_ros.tracking.grid import Grid, find_around, grid_of
+from evtrack_ros.tracking.rows import Indexes, Row, Rows
 
 
 @compiled
-def _widest_gap(spread: float) -> float:
+def widest_gap(spread: float) -> float:
     """Between two parts of this standard deviation."""
     return GAP_PX + WIDTH_SIGMAS * spread
-
-
-@compiled
-def _density(track: Row) -> float:
-    return float(track.pixels_per_s / math.sqrt(track.xx * track.yy - track.xy**2))
-
-
-@compiled
-def _are_near(a: Row, b: Row) -> bool:
-    apart = b.position - a.position
-    distance = norm(apart) + 1e-9
-    along_a, along_b = (
-        spread_along(a, apart * (1 / distance)),
-        spread_along(b, apart * (1 / distance)),
-    )
-    return distance - WIDTH_SIGMAS * (along_a + along_b) / 2 <= _widest_gap(min(along_a, along_b))
-
-
-@compiled
-def _could_be_part(part: Row, whole: Row) -> bool:
-    """A part is not far denser than the whole, nor beats where that does not, nor outshines it."""
-    return bool(
-        _density(part) < LUMPINESS * _density(whole)
-        and coverage(part) < LUMPINESS * coverage(whole) + 2 * MIN_COVERAGE
-        and (whole.independence < 1 or part.pixels_per_s < 2 * whole.pixels_per_s)
-    )
-
-
-@compiled
-def _are_alike(part: Row, whole: Row, step: Row) -> bool:
-    """Whether they are about as dense and move as one, or are too young to tell but no noise."""
-    if _density(whole) > LUMPINESS * _density(part):
-        return False
-    if (step.t_us - min(part.born_us, whole.born_us)) * 1e-6 < QUICK_S / 2:
-        return bool(min(part.pixels_per_s, whole.pixels_per_s) * step.window_s >= FEW_PIXELS)
-    is_in_step = score.of_same_velocity(part, whole.velocity, whole.vv) > MAX_EVIDENCE / 2
-    return bool(part.confirmed and whole.confirmed and is_in_step)
-
-
-@compiled
-def _seniority(track: Row) -> tuple[float, bool, int]:
-    return track.independence, track.id > 0, -track.born_us
 
 
 @allocating
@@ -88,7 +46,7 @@ def merge(tracks: Rows, step: Row) -> None:
     grid, near = grid_of(tracks, step.width, step.height), np.empty(len(tracks), np.int64)
     for i in range(len(tracks)):
         track = tracks[i]
-        reach = 2 * _widest_gap(math.sqrt(max(track.xx, track.yy)))
+        reach = 2 * widest_gap(math.sqrt(max(track.xx, track.yy)))
         for at in range(0 if track.lost else find_around(grid, track.position, reach, reach, near)):
             other = tracks[near[at]]
             is_smaller = (other.xx + other.yy, near[at]) < (track.xx + track.yy, i)  # so, once each
@@ -102,17 +60,72 @@ def merge(tracks: Rows, step: Row) -> None:
         change = -RECENT_S / LONG_S if track.accompanied else 1.0 * track.confirmed
         track.alone_s = min(max(track.alone_s + change * step.window_s, 0.0), LONG_S)
         track.independence, track.accompanied = min(track.alone_s / BRIEF_S, 1.0), False
+        track.wake *= 1 - weight(step.window_s, BRIEF_S)
+    for i in range(len(tracks)):
+        if tracks[i].confirmed and not tracks[i].lost:
+            _mark_wake(tracks[i], tracks, grid, near)
+
+
+@compiled
+def _are_near(a: Row, b: Row) -> bool:
+    apart = b.position - a.position
+    distance = norm(apart) + 1e-9
+    direction = apart * (1 / distance)
+    along_a, along_b = spread_along(a, direction), spread_along(b, direction)
+    return distance - WIDTH_SIGMAS * (along_a + along_b) / 2 <= widest_gap(min(along_a, along_b))
+
+
+@compiled
+def _seniority(track: Row) -> tuple[float, bool, int]:
+    return track.independence, track.id > 0, -track.born_us
 
 
 @compiled
 def _meet(part: Row, whole: Row, step: Row) -> None:
+    """An equal may be another object, unless one is all OFF and the other ON: a front and a back.
+
+    What is surely scenery needs no tracks of its own, and is pooled to save time.
+    """
     if not _could_be_part(part, whole):
         return
     are_alike = _are_alike(part, whole, step)
     part.accompanied |= whole.confirmed and (are_alike or part.independence < 1)
     is_minor = whole.independence < 1 or 3 * part.pixels_per_s < 2 * whole.pixels_per_s
-    if are_alike and is_minor and part.independence < 1:  # an equal may be another object
+    are_edges = part.polarity * whole.polarity < -1 / 4
+    are_scenery = max(part.odds, whole.odds) < -SURE_ODDS and not part.id
+    if (are_alike and (are_edges or (is_minor and part.independence < 1))) or (
+        are_scenery and WIDTH_SIGMAS * size(whole) < AROUND_PX
+    ):
         _absorb(whole, part)
+
+
+@compiled
+def _density(track: Row) -> float:
+    return float(track.pixels_per_s / math.sqrt(track.xx * track.yy - track.xy**2))
+
+
+@compiled
+def _could_be_part(part: Row, whole: Row) -> bool:
+    """A part is not far denser than the whole, nor outshines it, nor has a beat of its own."""
+    if min(part.beats, whole.beats) > MIN_BEATS and rotor.detuning(part, whole) > ROTOR_SIGMA:
+        return False
+    return bool(
+        _density(part) < LUMPINESS * _density(whole)
+        and rotor.coverage(part) < LUMPINESS * rotor.coverage(whole) + 2 * MIN_COVERAGE
+        and (whole.independence < 1 or part.pixels_per_s < 2 * whole.pixels_per_s)
+    )
+
+
+@compiled
+def _are_alike(part: Row, whole: Row, step: Row) -> bool:
+    """Whether they are about as dense and move as one, or are too young to tell but no noise."""
+    if _density(whole) > LUMPINESS * _density(part):
+        return False
+    if (step.t_us - min(part.born_us, whole.born_us)) * 1e-6 < QUICK_S / 2:
+        return bool(min(part.pixels_per_s, whole.pixels_per_s) * step.window_s >= FEW_PIXELS)
+    if not (part.confirmed and whole.confirmed):
+        return False
+    return score.of_same_velocity(part, whole.velocity, whole.vv) > MAX_EVIDENCE / 2
 
 
 @compiled
@@ -125,6 +138,7 @@ def _absorb(track: Row, part: Row) -> None:
     track.yy += share * (part.yy - track.yy) + between * y * y
     track.width = max(track.width, part.width, abs(x) + (track.width + part.width) / 2)
     track.height = max(track.height, part.height, abs(y) + (track.height + part.height) / 2)
+    track.polarity += share * (part.polarity - track.polarity)
     track.pixels_per_s += part.pixels_per_s
     track.shape_pixels += part.shape_pixels
     track.events += part.events
@@ -133,37 +147,22 @@ def _absorb(track: Row, part: Row) -> None:
 
 
 @compiled
-def split(track: Row, seen: Row, pairs: Rows, pieces: Rows, window_s: float) -> None:
-    """Keep the brighter of two lumps that have drawn apart. The other will start a track.
+def _mark_wake(leader: Row, tracks: Rows, grid: Grid, near: Indexes) -> None:
+    """Slow pixels fire long after an object has passed, and other tracks follow them.
 
-    For two lumps of standard deviation s, a distance d apart along the longer axis, the variance v,
-    skewness g and kurtosis k give d^2 = v (g^2 + 4) and s^2 = v (k - g^2 - 1) / (g^2 + 4).
+    For a track right on the leader's path, `wake` is the leader's share of both their pixels.
     """
-    lean = complex(seen.xx - seen.yy, 2 * seen.xy)
-    if 2 * seen.pixels < SHAPE_PIXELS or norm(lean) < MIN_VARIANCE_PX2:
+    path = leader.velocity * BRIEF_S
+    length = norm(path)
+    if length < 2 * size(leader):
         return
-    axis = cmath.sqrt(lean * (1 / norm(lean)))
-    count = m2 = m3 = m4 = 0.0
-    for at in range(len(pairs)):
-        piece = pieces[pairs[at].piece]
-        w, u = pairs[at].share * piece.pixels, dot(pairs[at].offset - seen.offset, axis)
-        own = piece.xx * axis.real**2 + piece.yy * axis.imag**2 + MIN_VARIANCE_PX2
-        count, m2, m3 = count + w, m2 + w * (u * u + own), m3 + w * u * (u * u + 3 * own)
-        m4 += w * (u**4 + 6 * u * u * own + 2 * own * own)
-    sigma = math.sqrt(m2 / count)
-    skewness, kurtosis = m3 / (count * sigma**3), m4 / (count * sigma**4)
-    d = math.sqrt(skewness**2 + 4)
-    spread = sigma * math.sqrt(max(kurtosis - skewness**2 - 1, 0)) / d
-    rate = weight(window_s, 2 * QUICK_S) * seen.pixels / (seen.pixels + 2 * SHAPE_PIXELS)
-    track.solidity += rate * (spread / sigma - track.solidity)
-    gap_px = d * sigma - WIDTH_SIGMAS * spread - _widest_gap(spread) - GAP_PX  # past merging again
-    track.gap_px += rate * (gap_px - track.gap_px)
-    if min(track.gap_px, gap_px) > 0:
-        brighter = (skewness - math.copysign(d, skewness)) / 2
-        motion.shift(track, brighter * sigma * axis)
-        vv = track.vv + (spread / QUICK_S) ** 2
-        motion.start(track, track.position, track.velocity, spread**2, vv)
-        track.xx = track.yy = spread**2 + MIN_VARIANCE_PX2
-        track.width = track.height = track.xy = track.gap_px = track.flutter = 0
-        track.pixels_per_s /= 1 + brighter**2
-        track.shape_pixels = seen.pixels
+    backwards = path * (-1 / length)
+    across = spread_along(leader, 1j * backwards)
+    reach = length / 2 + across
+    for at in range(find_around(grid, leader.position - path / 2, reach, reach, near)):
+        track = tracks[near[at]]
+        place = (track.position - leader.position) * backwards.conjugate()
+        if 0 < place.real < length:
+            width = 2 * across + GAP_PX + STRAY_SHARE * place.real / 2
+            share = leader.pixels_per_s / (leader.pixels_per_s + track.pixels_per_s)
+            track.wake = max(track.wake, share / (1 + (place.imag / width) ** 4))

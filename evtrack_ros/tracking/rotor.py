@@ -8,11 +8,13 @@ from evtrack_ros.tracking.compiled import compiled, weight
 from evtrack_ros.tracking.constants import (
     BRIEF_S,
     HOME_S,
+    LEAST_SHARE,
     MAX_SYNCHRONY,
     MIN_BEATS,
     MIN_COVERAGE,
     MIN_STEADINESS,
     QUICK_S,
+    VIEW_POWER,
 )
 from evtrack_ros.tracking.rows import PERIOD_BINS, Row, Rows
 
@@ -33,6 +35,12 @@ def synchrony(track: Row) -> float:
 
 
 @compiled
+def detuning(a: Row, b: Row) -> float:
+    """The logarithm of the higher over the lower of two tracks' blade-pass rates."""
+    return abs(math.log(a.beats * b.beats_s / (b.beats * a.beats_s)))
+
+
+@compiled
 def is_beating(track: Row) -> bool:
     """Whether its periods so far, however few, are those of rotors."""
     return bool(
@@ -45,7 +53,7 @@ def is_beating(track: Row) -> bool:
 @compiled
 def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float) -> None:
     """Add a window's periods, unless they may be another object's."""
-    if seen.purity < 0.8:
+    if 2 * seen.trust < 1:
         return
     kept = 1 - weight(window_s, BRIEF_S)
     track.lit_s = kept * track.lit_s + seen.pixels * window_s
@@ -68,7 +76,7 @@ def update(track: Row, seen: Row, pairs: Rows, detections: Rows, window_s: float
             coverage(track), track.best_coverage * (1 - weight(window_s, HOME_S))
         )
         view = min(coverage(track) / min(track.best_coverage, 0.5), 1.0)
-        track.rotor_hz += view**8 * (track.beats / track.beats_s - track.rotor_hz)
+        track.rotor_hz += view**VIEW_POWER * (track.beats / track.beats_s - track.rotor_hz)
     goal = track.machine_chance if shown else 0.0
     track.confidence += weight(window_s, QUICK_S / 2 if shown else HOME_S) * (
         goal - track.confidence
@@ -84,7 +92,7 @@ def _find_peak(track: Row, pairs: Rows, detections: Rows, kept: float) -> None:
         bins[i] *= kept
     for at in range(len(pairs)):
         detection, share = detections[pairs[at].piece], pairs[at].share
-        if detection.period_us > SHORTEST_US and share > 0.01:
+        if detection.period_us > SHORTEST_US and share > LEAST_SHARE:
             place = int(BINS_PER_OCTAVE * math.log2(detection.period_us / SHORTEST_US) + 0.5)
             place = min(max(place, 1), PERIOD_BINS - THRICE - 1)
             time_s = share * detection.steady_periods * detection.period_us * 1e-6

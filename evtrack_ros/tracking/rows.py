@@ -17,6 +17,7 @@ from evtrack_ros.detections import DETECTION
 Rows = NDArray[np.void]
 Row = Any  # one record of them, whose fields compiled code reads as attributes
 Floats = NDArray[np.float64]
+Weights = NDArray[np.float32]
 Indexes = NDArray[np.int64]
 
 MODES = 4  # halted, cruising, manoeuvring, darting
@@ -32,7 +33,9 @@ FEATURES = (
     *("straightness", "long_straightness", "pixels_per_path"),
     *("familiarity", "crowd", "share", "purity", "independence"),
     *("near", "near_to_own", "around", "region", "everywhere", "rivals"),
+    *("wake", "level"),
     *("elongation", "solidity", "flutter"),
+    *("polarity", "dipole", "dipole_to_chance", "dipole_along"),
     *("rate_waver", "rate_waver_to_chance", "x_waver", "y_waver", "height_waver"),
     *("flips", "beats", "coverage", "steadiness", "synchrony", "local_synchrony"),
 )
@@ -58,12 +61,15 @@ TRACK = np.dtype(
         # score.py: `evidence` is the score without its ceiling
         *_fields("f8", "score evidence"),
         # parts.py
-        *_fields("f8", "alone_s independence gap_px solidity"),
+        *_fields("f8", "alone_s independence wake"),
+        # splitting.py
+        *_fields("f8", "gap_px solidity"),
+        *_fields("c16", "detuning"),
         # history.py
-        *_fields("c16", "origin home course long_course"),
+        *_fields("c16", "origin home course long_course dipole"),
         *_fields("f8", "farthest_px roam dwell speed long_speed swerve strength presence"),
         *_fields("f8", "pixels_seen familiarity crowd purity share mean_count mean_square"),
-        *_fields("f8", "near_per_s around_hz region_hz everywhere_per_s"),
+        *_fields("f8", "near_per_s around_hz region_hz everywhere_per_s polarity"),
         ("wavers", "f8", (WAVERS, 4)),
         # classifier.py: log odds of an object against scenery, and the chances of each kind
         *_fields("i8", "judged_us"),
@@ -86,7 +92,7 @@ TRACK = np.dtype(
 # `claimed_hz` that of the independent ones. It is `notable` if it stands out from the noise.
 PIECE = np.dtype(
     _fields("c16", "position")
-    + _fields("f8", "age_s pixels xx yy beat beat_weight")
+    + _fields("f8", "age_s pixels xx yy beat beat_weight log_period")
     + _fields("f8", "ambient_hz background_hz sought_hz claimed_hz dwell")
     + _fields("i8", "notable")
 )
@@ -95,12 +101,12 @@ PIECE = np.dtype(
 PAIR = np.dtype(_fields("i8", "track piece") + _fields("f8", "hz share") + _fields("c16", "offset"))
 
 # What one window says of one track: sums and means over its shares of the pieces. `chance` is that
-# of any pixel's being its own, `ratio` their log-likelihood ratio, and `purity` its part of what
-# tracks claim of them.
+# of any pixel's being its own, `ratio` their log-likelihood ratio, `purity` its part of what tracks
+# claim of them, and `trust` how far it may learn from them.
 MEASUREMENT = np.dtype(
-    _fields("c16", "offset")
-    + _fields("f8", "pixels events age_s xx xy yy width height chance ratio purity share")
-    + _fields("f8", "familiarity crowd near_pixels around_per_px region_per_px")
+    _fields("c16", "offset dipole")
+    + _fields("f8", "pixels events age_s xx xy yy width height chance ratio purity trust share")
+    + _fields("f8", "polarity familiarity crowd near_pixels around_per_px region_per_px")
 )
 
 # The settings, the window, and the counts that outlast it.

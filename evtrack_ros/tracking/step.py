@@ -16,11 +16,12 @@ from evtrack_ros.tracking import (
     parts,
     rotor,
     score,
+    splitting,
 )
 from evtrack_ros.tracking.compiled import allocating, compiled
 from evtrack_ros.tracking.constants import AROUND_PX, LUMPINESS
 from evtrack_ros.tracking.grid import density_around, grid_of, running_counts
-from evtrack_ros.tracking.rows import BIRD, MEASUREMENT, Floats, Row, Rows
+from evtrack_ros.tracking.rows import BIRD, MEASUREMENT, Floats, Row, Rows, Weights
 
 
 @allocating
@@ -28,8 +29,8 @@ def advance(
     steps: Rows,
     table: Rows,
     detections: Rows,
-    hidden: Floats,
-    output: Floats,
+    hidden: Weights,
+    output: Weights,
     reports: Rows,
     t_us: int,
     elapsed_us: int,
@@ -83,7 +84,7 @@ def describe_all(steps: Rows, table: Rows, values: Floats) -> None:
 @compiled
 def _lone_hz(detections: Rows, step: Row) -> float:
     """Where the core has measured no noise, the detections of single events stand for it."""
-    count = 0
+    count = 1  # for none would make every detection certain
     for j in range(len(detections)):
         count += detections[j].events == 1
     return float(count / (step.width * step.height * step.window_s))
@@ -121,19 +122,17 @@ def _learn(track: Row, seen: Row, pairs: Rows, pieces: Rows, detections: Rows, s
     history.update(track, seen, age_s, step)
     if is_glimpse and seen.chance > 0.5:
         track.measured_us, track.events = step.t_us, round(seen.events)
-        if track.score >= step.confirm_score:
-            track.sure_us, track.last_pp = step.t_us, track.pp + extent.size(track) ** 2 / LUMPINESS
-            track.last_swerve = track.swerve
-            track.last_position, track.last_course = track.position, track.course
+        identity.remember(track, seen, step)
         rotor.update(track, seen, pairs, detections, window_s)
-        parts.split(track, seen, pairs, pieces, window_s)
+        splitting.split(track, seen, pairs, pieces, window_s)
 
 
 @compiled
 def _report(track: Row, report: Row, t_us: int) -> None:
     report.id, report.kind, report.drone = track.id, classifier.kind_of(track), track.drone
     velocity = track.course if report.kind == BIRD else track.velocity  # not that of its wings
-    report.x, report.y = track.position.real, track.position.imag
+    centre = extent.centre(track)
+    report.x, report.y = centre.real, centre.imag
     report.vx, report.vy = velocity.real, velocity.imag
     report.width, report.height = extent.span(track)
     report.rotor_hz, report.confidence = track.rotor_hz, track.confidence

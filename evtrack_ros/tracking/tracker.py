@@ -30,13 +30,12 @@ class Method(Protocol):
 class Tracker:
     """Follows objects from window to window. Identities start at 1 and are never used again."""
 
-    def __init__(self, settings: TrackingSettings | None = None) -> None:
+    def __init__(
+        self, settings: TrackingSettings | None = None, method: Method | None = None
+    ) -> None:
         settings = settings or TrackingSettings()
-        self.method: Method
-        if settings.tracker == "baseline":
-            self.method = BaselineTracker(settings)
-        else:
-            self.method = ScoredTracker(settings)
+        chosen = BaselineTracker if settings.tracker == "baseline" else ScoredTracker
+        self.method = method or chosen(settings)
         self._primary = PrimaryChooser(settings.primary_hold_us)
         self._stream: tuple[int, int, int] | None = None
         self._t_us = 0

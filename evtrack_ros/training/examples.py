@@ -18,8 +18,10 @@ from evtrack_ros.simulation.truth import TICK_US
 from evtrack_ros.tracking.model import Model
 from evtrack_ros.tracking.rows import CLASSES, FEATURES, MACHINE, SCENERY, Floats, Indexes, Rows
 from evtrack_ros.tracking.scored import ScoredTracker
+from evtrack_ros.tracking.tracker import Tracker
 
 MATCH_PX, MATCH_SIZES = 5.0, 0.6  # a track is on an object within the larger of these
+LATENCY_S = 0.05  # and may trail it by this long, as slow pixels do
 # The most examples of each class from one source, so that no swarm or forest outvotes the rest.
 MOST_EXAMPLES = 3000, 600, 600, 600
 
@@ -51,22 +53,19 @@ def labelled_tracks(
     """Take each confirmed track at the truth's instants, and every 50 ms where it lists nothing."""
     truth = np.sort(truth, order=["t_us", "id"])
     times_us = np.ascontiguousarray(truth["t_us"])
-    tracker, previous, taken_us = ScoredTracker(settings, _BLANK), None, 0
+    method = ScoredTracker(settings, _BLANK)
+    tracker, taken_us = Tracker(settings, method), -TICK_US
     parts = [Examples(np.empty((0, len(FEATURES))), np.empty(0, np.int64))]
     for frame in (frame for frame in frames if frame.window_us):
-        if previous is None or frame.epoch != previous.epoch:
-            tracker.forget()
-            previous, taken_us = frame._replace(t_us=frame.t_us - frame.window_us), frame.t_us
-        tracker.step(frame, frame.t_us - previous.t_us)
+        tracker.update(frame)
         first, end, ahead = times_us.searchsorted(
-            [previous.t_us, frame.t_us, frame.t_us + TICK_US], "right"
+            [frame.t_us - frame.window_us, frame.t_us, frame.t_us + TICK_US], "right"
         )
-        previous = frame
         if first < end:
             first = times_us.searchsorted(times_us[end - 1])
-        elif end < ahead or frame.t_us - taken_us < TICK_US:
+        elif end < ahead or abs(frame.t_us - taken_us) < TICK_US:
             continue
-        taken_us, (tracks, features) = frame.t_us, tracker.followed()
+        taken_us, (tracks, features) = frame.t_us, method.followed()
         judged = tracks["confirmed"] & ~tracks["lost"]
         classes = _classes(tracks[judged], truth[first:end], frame.t_us)
         taken = (tracks["measured_us"][judged] == frame.t_us) & (classes != _NO_EXAMPLE)
@@ -83,9 +82,11 @@ def _classes(tracks: Rows, objects: NDArray[np.void], t_us: int) -> Indexes:
     """Each object has one track. Another, as on its wake, is scenery unless it is as good."""
     ago_s = (t_us - objects["t_us"][:, None]) * 1e-6
     places = objects["x"] + 1j * objects["y"]
-    miss_px = np.abs(tracks["position"] - tracks["velocity"] * ago_s - places[:, None])
-    misses = miss_px / np.maximum(MATCH_PX, MATCH_SIZES * objects["size"])[:, None]
-    rows, columns = linear_sum_assignment(np.minimum(misses, 1))
+    velocities, reach_px = tracks["velocity"], np.maximum(MATCH_PX, MATCH_SIZES * objects["size"])
+    offsets = places[:, None] - tracks["position"] + velocities * ago_s
+    lags_s = np.clip((offsets / (velocities + 1e-9)).real, 0, LATENCY_S)
+    misses = np.abs(offsets - velocities * lags_s) / reach_px[:, None]
+    rows, columns = linear_sum_assignment(np.where(misses < 1, np.abs(offsets), 1e6))
     classes, rates = np.full(len(tracks), SCENERY), tracks["pixels_per_s"]
     for row, column in zip(rows, columns, strict=True):
         if misses[row, column] < 1:

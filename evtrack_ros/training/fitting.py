@@ -9,9 +9,9 @@ from evtrack_ros.tracking.model import Model
 from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats, Indexes
 from evtrack_ros.training.examples import Examples
 
-NETWORKS = 4
-HIDDEN_UNITS = 24
-STEPS, BATCH, LEARNING_RATE = 30_000, 512, 0.01
+NETWORKS = 2
+HIDDEN_UNITS = 48
+STEPS, BATCH, LEARNING_RATE = 60_000, 512, 0.01
 PULL = 1e-5  # of each weight towards where it started
 ADAPTING_PULL = 3e-2
 JITTER = 0.02  # added to the features, so that no verdict hangs on a narrow range of one

@@ -30,14 +30,16 @@ SMALL_SENSOR, SENSORS = 3, 6  # of each six draws, this one is 346x260, and quic
 EVERY_SENSOR = {
     12: "clean noisy distant hover crossing occlusion clutter flight wildlife swarm rain bump "
     "wires lights dive flock specks reversal skyline defects bushes signs birds midges "
-    "crippled",
-    30: "faint sparse headon empty flyby",
-    72: "fans",
+    "crippled mingle",
+    30: "faint sparse empty flyby",
+    72: "fans headon",
+    120: "dash",
     240: "site",
 }
-SMALL_ONLY = {12: "skyline defects bushes signs birds midges", 36: "specks reversal fans crippled"}
+SMALL_ONLY = {12: "skyline defects bushes signs birds midges mingle", 36: "specks reversal fans crippled"}
 FAST_DRAWS = 120
-SHRINKS = {"drone": (1, 1, 2, 3), "bird": (1, 1, 1, 1)}
+# How far each copy of a video is shrunk, and sped up.
+COPIES = {"drone": ((1, 1), (1, 1), (2, 1), (3, 1), (1, 2)), "bird": ((1, 1),) * 8 + ((1, 2),) * 2}
 HELD_OUT_EVERY = 4  # of the videos in the order of their names, starting with the second
 
 
@@ -53,13 +55,13 @@ def _scene(name: str, profile: str = "default", tick_us: int = 30_000) -> Exampl
     return examples_of(scene.batches(), truth, load_settings(profile))
 
 
-def _video(path: Path, shrink: int, seed: int) -> Examples:
-    rng, subject = np.random.default_rng(seed), path.stem.split("_")[1].lower()
+def _video(path: Path, shrink: int, stride: int, seed: int) -> Examples:
+    rng = np.random.default_rng(seed)
     threshold, noise_hz = rng.uniform(0.1, 0.22), math.exp(rng.uniform(*np.log([0.01, 0.15])))
-    footage = Footage(path, subject, shrink, threshold, noise_hz, seed)
+    footage = Footage(path, shrink, threshold, noise_hz, seed, stride)
     features, classes = examples_of(footage.batches(), footage.truth(), load_settings())
     # The camera follows most birds, and others of the flock have no box.
-    sure = (classes != SCENERY) | (subject != "bird")
+    sure = (classes != SCENERY) | (footage.subject != "bird")
     return Examples(features[sure], classes[sure])
 
 
@@ -75,8 +77,8 @@ def jobs(videos: Path) -> Iterator[partial[Examples]]:
     for draw in range(FAST_DRAWS):
         yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.1", "fast", 1000)
     for number, path in enumerate(fitted_videos(videos)):
-        for copy, shrink in enumerate(SHRINKS[path.stem.split("_")[1].lower()]):
-            yield partial(_video, path, shrink, 10 * number + copy)
+        for copy, (shrink, stride) in enumerate(COPIES[Footage(path).subject]):
+            yield partial(_video, path, shrink, stride, 10 * number + copy)
 
 
 def _run(job: Callable[[], Examples]) -> Examples:

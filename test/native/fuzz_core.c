@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (const Detection *it = detections; it < detections + output.detection_count; it++)
             assert(it->x < config.width && it->y < config.height &&
                    isfinite(it->vx + it->period_us + it->synchrony + it->crowd + it->phase_x +
-                            it->background_hz + it->support_hz));
+                            it->background_hz + it->support_hz + it->dipole_x + it->dipole_y));
     }
     core_free(core);
     return 0;

@@ -121,7 +121,7 @@ def test_an_evuav_clips_labels_are_its_truth(tmp_path):
 
 def test_a_video_of_a_moving_square_gives_events_on_its_edges(tmp_path):
     av = pytest.importorskip("av")
-    with av.open(tmp_path / "v.mp4", "w") as video:
+    with av.open(tmp_path / "V_DRONE_1.mp4", "w") as video:
         stream = video.add_stream("mpeg4", 30, width=160, height=96, options={"qscale": "1"})
         for frame in range(30):
             picture = np.full((96, 160), 200, np.uint8)
@@ -129,8 +129,8 @@ def test_a_video_of_a_moving_square_gives_events_on_its_edges(tmp_path):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
         video.mux(stream.encode())
     boxes = (f"{frame + 1},{17 + 2 * frame},41,16,16" for frame in range(30))
-    (tmp_path / "v.csv").write_text("\n".join(["frame,left,top,width,height", *boxes]))
-    footage = Footage(tmp_path / "v.mp4", "drone", noise_hz=0)
+    (tmp_path / "V_DRONE_1.csv").write_text("\n".join(["frame,left,top,width,height", *boxes]))
+    footage = Footage(tmp_path / "V_DRONE_1.mp4", noise_hz=0)
     batch, truth = list(footage.batches())[15], footage.truth()
     assert np.median(batch.x[batch.on]) == pytest.approx(46.5, abs=1)
     assert np.median(batch.x[~batch.on]) == pytest.approx(62.5, abs=1)
@@ -144,5 +144,5 @@ def test_whole_kinds_of_scene_and_every_fourth_video_are_held_out(tmp_path):
     for number in range(8):
         (tmp_path / f"V_BIRD_{number}.mp4").touch()
     fitted = {str(job.args[0]).partition(":")[0] for job in shipped.jobs(tmp_path)}
-    assert not fitted & {"canopy", "clouds", "close", "flash", "halt", "lamps", "mingle", "reentry"}
+    assert not fitted & {"canopy", "clouds", "close", "flash", "halt", "lamps", "reentry"}
     assert [n for n in range(8) if str(tmp_path / f"V_BIRD_{n}.mp4") not in fitted] == [1, 5]
