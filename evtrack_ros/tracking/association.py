@@ -13,10 +13,19 @@ import numpy as np
 from evtrack_ros.tracking import score
 from evtrack_ros.tracking.assignment import best_matches
 from evtrack_ros.tracking.compiled import allocating, compiled
-from evtrack_ros.tracking.constants import (FEW_PIXELS, GAP_PX, GATE_SIGMAS, LEAST_SHARE, LUMPINESS, MAX_EVIDENCE, PURITY_POWER)
+from evtrack_ros.tracking.constants import (
+    FEW_PIXELS,
+    GAP_PX,
+    GATE_SIGMAS,
+    LEAST_SHARE,
+    LUMPINESS,
+    MAX_EVIDENCE,
+    PURITY_POWER,
+)
 from evtrack_ros.tracking.grid import Grid, count_around, find_around
 from evtrack_ros.tracking.rows import PAIR, PIECE, Indexes, Row, Rows
 
+OCTAVE = math.log(2)  # a missed blade puts a period this far out
 
 
 @allocating
@@ -38,7 +47,7 @@ def pieces_of(detections: Rows, noise_hz: float, window_s: float) -> Rows:
         piece.notable = (
             seen.pixels >= FEW_PIXELS or 2 * score.of_support(seen, noise_hz) > MAX_EVIDENCE
         )
-        piece.claimed_hz = piece.sought_hz = piece.dwell = 0
+        piece.claimed_hz = piece.sought_hz = piece.drones_hz = piece.fitting_hz = piece.dwell = 0
     return pieces
 
 
@@ -137,6 +146,27 @@ def anchor(tracks: Rows, pieces: Rows, pairs: Rows, firsts: Indexes, window_s: f
             hz = track.pixels_per_s * peak * math.exp(-squared / 2)
             piece.claimed_hz += track.independence * (hz - pair.hz)
             piece.sought_hz = max(piece.sought_hz + hz - pair.hz, hz)
+            pair.hz = hz
+
+
+@compiled
+def favour_own_beat(tracks: Rows, pieces: Rows, pairs: Rows) -> None:
+    """Where drones overlap, a piece that beats goes rather to the one whose rate it has."""
+    for at in range(len(pairs)):
+        pair = pairs[at]
+        track, piece = tracks[pair.track], pieces[pair.piece]
+        pair.fit = 0
+        if track.drone and piece.beat > 0:
+            detuning = min(abs(piece.log_period + math.log(track.rotor_hz)), OCTAVE)
+            pair.fit = 1 / (1 + piece.beat_weight * piece.beat * detuning**2)
+            piece.drones_hz += pair.hz
+            piece.fitting_hz += pair.hz * pair.fit
+    for at in range(len(pairs)):
+        pair = pairs[at]
+        if pair.fit:
+            piece = pieces[pair.piece]
+            hz = pair.hz * pair.fit * piece.drones_hz / (piece.fitting_hz + 1e-30)
+            piece.claimed_hz += tracks[pair.track].independence * (hz - pair.hz)
             pair.hz = hz
 
 

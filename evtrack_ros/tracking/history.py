@@ -51,15 +51,12 @@ def _follow_path(track: Row, age_s: float, dt: float) -> None:
     track.origin += faded * way
     track.farthest_px = max((1 - faded) * track.farthest_px, norm(way))
 
-    # How far it has stayed on one spot, and so has become a part of the core's background.
-    w, away, variance = (
-        weight(dt, min(HOME_S, age_s / 2)),
-        track.position - track.home,
-        size(track) ** 2,
-    )
+    w, away = weight(dt, min(HOME_S, age_s / 2)), track.position - track.home
     track.home += w * away
     track.roam += w * (dot(away, away) - track.roam)
-    track.dwell = variance / (variance + (track.roam + dot(away, away)) / 4)
+    # How far it has stayed or slowed on one spot, and so has become part of the core's background.
+    moved = min((track.roam + dot(away, away)) / 4, (track.speed * RECENT_S) ** 2)
+    track.dwell = size(track) ** 2 / (size(track) ** 2 + moved)
 
 
 @compiled

@@ -89,16 +89,20 @@ TRACK = np.dtype(
 )
 
 # A detection as the tracker sees it. `sought_hz` is the intensity of all tracks there, and
-# `claimed_hz` that of the independent ones. It is `notable` if it stands out from the noise.
+# `claimed_hz` that of the independent ones; `drones_hz` that of the drones, and `fitting_hz` the
+# same by how well their rotor rates fit it. It is `notable` if it stands out from the noise.
 PIECE = np.dtype(
     _fields("c16", "position")
     + _fields("f8", "age_s pixels xx yy beat beat_weight log_period")
-    + _fields("f8", "ambient_hz background_hz sought_hz claimed_hz dwell")
+    + _fields("f8", "ambient_hz background_hz sought_hz claimed_hz drones_hz fitting_hz dwell")
     + _fields("i8", "notable")
 )
 
-# A track and a piece inside its gate: the track's intensity there, and its share of the piece.
-PAIR = np.dtype(_fields("i8", "track piece") + _fields("f8", "hz share") + _fields("c16", "offset"))
+# A track and a piece inside its gate: the track's intensity there, its share of the piece, and
+# how well its rotor rate fits.
+PAIR = np.dtype(
+    _fields("i8", "track piece") + _fields("f8", "hz share fit") + _fields("c16", "offset")
+)
 
 # What one window says of one track: sums and means over its shares of the pieces. `chance` is that
 # of any pixel's being its own, `ratio` their log-likelihood ratio, `purity` its part of what tracks

@@ -98,6 +98,7 @@ def _correct(tracks: Rows, pieces: Rows, detections: Rows, step: Row) -> None:
     step.everywhere_per_s = notable[-1] / step.window_s
     pairs, firsts = association.gate(tracks, pieces, grid, step.window_s)
     association.anchor(tracks, pieces, pairs, firsts, step.window_s)
+    association.favour_own_beat(tracks, pieces, pairs)
     measurements = np.empty(1, MEASUREMENT)
     for i in range(len(tracks)):
         track, own, seen = tracks[i], pairs[firsts[i] : firsts[i + 1]], measurements[0]

@@ -36,7 +36,12 @@ EVERY_SENSOR = {
     120: "dash",
     240: "site",
 }
-SMALL_ONLY = {12: "skyline defects bushes signs birds midges mingle", 36: "specks reversal fans crippled"}
+SMALL_ONLY = {
+    12: "skyline defects bushes signs birds midges mingle",
+    36: "specks reversal fans crippled",
+}
+# Brief draws, since it is hardest to tell scenery while the background is still being learnt.
+OPENINGS = {150: "fans signs", 60: "lights empty headon"}
 FAST_DRAWS = 120
 # How far each copy of a video is shrunk, and sped up.
 COPIES = {"drone": ((1, 1), (1, 1), (2, 1), (3, 1), (1, 2)), "bird": ((1, 1),) * 8 + ((1, 2),) * 2}
@@ -74,6 +79,10 @@ def jobs(videos: Path) -> Iterator[partial[Examples]]:
         for name in names.split():
             draws = 2 * FIRST_DRAW + SMALL_SENSOR + SENSORS * np.arange(count)
             yield from (partial(_scene, f"{name}:{draw}:6") for draw in draws)
+    for count, names in OPENINGS.items():
+        for name in names.split():
+            draws = 3 * FIRST_DRAW + np.arange(count)
+            yield from (partial(_scene, f"{name}:{draw}:0.8") for draw in draws)
     for draw in range(FAST_DRAWS):
         yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.1", "fast", 1000)
     for number, path in enumerate(fitted_videos(videos)):
