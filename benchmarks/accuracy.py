@@ -20,7 +20,7 @@ SCENES = (
 )
 FIELD_SCENES = (
     "specks reversal skyline clouds defects bushes wires lights signs fans dive halt mingle flock "
-    "birds midges crippled site"
+    "birds midges dash crippled site"
 )
 TOO_FAINT_TO_LABEL = "faint", "distant", "sparse"
 ERRORS = "position_px", "velocity_px_s", "rotor_error"  # summed up by their median, not their mean

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +30,6 @@ class Footage:
     threshold: float = 0.2
     noise_hz: float = 0.05
     seed: int = 0
-    stride: int = 1  # frames of the video in one of the sensor, so that all moves this much faster
 
     @property
     def subject(self) -> str:
@@ -65,7 +63,7 @@ class Footage:
     def truth(self) -> NDArray[np.void]:
         """List the object every 50 ms, wherever it has a box."""
         frame, *box = np.loadtxt(self.path.with_suffix(".csv"), delimiter=",", skiprows=1).T
-        times_us = (frame - 1) * FRAME_US / self.stride
+        times_us = (frame - 1) * FRAME_US
         t_us = np.arange(TICK_US, times_us[-1], TICK_US)
         t_us = t_us[np.abs(t_us[:, None] - times_us).min(axis=1) < FRAME_US]
         left, top, width, height = (np.interp(t_us, times_us, it) / self.shrink for it in box)
@@ -81,7 +79,7 @@ class Footage:
 
     def _pictures(self) -> Iterator[NDArray[np.float32]]:
         with require("av", "video").open(str(self.path)) as video:
-            for frame in islice(video.decode(video=0), 0, None, self.stride):
+            for frame in video.decode(video=0):
                 size = {"width": frame.width // self.shrink, "height": frame.height // self.shrink}
                 grey = frame.to_ndarray(**size, format="gray", interpolation="AREA")
                 yield np.log(grey.astype(np.float32) + BLACK_LEVEL)

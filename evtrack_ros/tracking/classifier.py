@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from evtrack_ros.tracking.compiled import allocating, compiled, weight
-from evtrack_ros.tracking.constants import KIND_CHANCE, LONG_S, QUICK_S, WITHDRAWAL
-from evtrack_ros.tracking.rows import CLASSES, MACHINE, SCENERY, Floats, Row, Weights
+from evtrack_ros.tracking.constants import BIRD_PRIOR, KIND_CHANCE, LONG_S, QUICK_S, WITHDRAWAL
+from evtrack_ros.tracking.rows import BIRD, CLASSES, MACHINE, SCENERY, Floats, Row, Weights
 
 MAX_LOGIT = 300  # far from overflow
 
@@ -23,7 +23,8 @@ def is_due(track: Row, t_us: int) -> bool:
 
 @allocating
 def _logits(features: Floats, hidden: Weights, output: Weights) -> Floats:
-    units, logits = hidden[-1].copy(), output[-1].astype(np.float64)
+    units = hidden[-1].copy()
+    logits: Floats = output[-1].astype(np.float64)
     for i in range(len(features)):
         feature, row = np.float32(features[i]), hidden[i]
         for unit in range(len(units)):
@@ -51,15 +52,20 @@ def judge(track: Row, features: Floats, hidden: Weights, output: Weights, t_us: 
     track.odds += quick * (math.log(of_object / odds[SCENERY]) - track.odds)
     track.long_odds += slow * (track.odds - track.long_odds)
     track.machine_chance = odds[MACHINE] / (of_object + odds[SCENERY])
+    of_object += (BIRD_PRIOR - 1) * odds[BIRD]
+    odds[BIRD] *= BIRD_PRIOR
     for kind in range(SCENERY + 1, len(odds)):
         track.chances[kind] += slow * (odds[kind] / of_object - track.chances[kind])
-    track.judged_us = t_us
+    track.judged_us, track.kind = t_us, _kind_of(track)
 
 
 @compiled
-def kind_of(track: Row) -> int:
-    """The class that it probably is, given that it is an object. SCENERY stands for none."""
+def _kind_of(track: Row) -> int:
+    """The class that it probably is, given that it is an object. SCENERY stands for none.
+
+    A kind is withdrawn only when it is no longer probable, or another is named.
+    """
     for kind in range(SCENERY + 1, len(track.chances)):
         if track.chances[kind] > KIND_CHANCE:
             return kind
-    return SCENERY
+    return int(track.kind) if track.chances[track.kind] > 1 / 2 else SCENERY

@@ -20,8 +20,8 @@ WIDTH_SIGMAS = 4.0
 PURITY_POWER = 4.0  # little is learnt from pixels that another track claims too
 LEAST_SHARE = 0.01  # a smaller one of a piece changes nothing
 LEAD_SIGMAS = 0.05  # by which its events lie ahead of its centre
-REPETITIONS = 3.0  # windows that repeat one error, for an object at rest
-PATCHINESS = 5.0  # per px and s; fitted to the errors of simulated drones, as is the last
+REPETITIONS = 5.0  # windows that repeat one error, for an object at rest
+PATCHINESS = 3.0  # per px and s; fitted to the errors of simulated drones, as is the last
 AROUND_PX = 48.0  # beyond an object's rim: its surroundings
 
 # Motion.
@@ -53,5 +53,6 @@ MAX_SYNCHRONY = 0.22  # blades reach each pixel in turn; lamps and insects' wing
 WITHDRAWAL = 1.5  # in log odds below those that got a track reported
 SURE_ODDS = 6.0  # the log odds of a verdict beyond doubt
 FEW_WINDOWS = 4.0  # a verdict on fewer may be a fluke
+BIRD_PRIOR = 3.0  # among kinds: the fitting sees too few real birds for each machine
 KIND_CHANCE = 0.75  # a kind is named from this chance on
-USEFUL_SHARE = 0.3  # a coasting track is of use while its error is under this share of its width
+USEFUL_SHARE = 0.28  # a coasting track is of use while its error is under this share of its width

@@ -61,7 +61,7 @@ def position_variance(track: Row) -> float:
     sigma = size(track)
     repetition = sigma / (sigma + track.speed * RECENT_S)
     patchy = PATCHINESS * sigma**3 / track.pixels_per_s
-    return float(track.pp * (1 + REPETITIONS * repetition) + patchy)
+    return float((track.pp + patchy) * (1 + REPETITIONS * repetition))
 
 
 @compiled

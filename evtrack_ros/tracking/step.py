@@ -130,7 +130,7 @@ def _learn(track: Row, seen: Row, pairs: Rows, pieces: Rows, detections: Rows, s
 
 @compiled
 def _report(track: Row, report: Row, t_us: int) -> None:
-    report.id, report.kind, report.drone = track.id, classifier.kind_of(track), track.drone
+    report.id, report.kind, report.drone = track.id, track.kind, track.drone
     velocity = track.course if report.kind == BIRD else track.velocity  # not that of its wings
     centre = extent.centre(track)
     report.x, report.y = centre.real, centre.imag

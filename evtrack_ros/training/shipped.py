@@ -43,8 +43,7 @@ SMALL_ONLY = {
 # Brief draws, since it is hardest to tell scenery while the background is still being learnt.
 OPENINGS = {150: "fans signs", 60: "lights empty headon"}
 FAST_DRAWS = 120
-# How far each copy of a video is shrunk, and sped up.
-COPIES = {"drone": ((1, 1), (1, 1), (2, 1), (3, 1), (1, 2)), "bird": ((1, 1),) * 8 + ((1, 2),) * 2}
+SHRINKS = {"drone": (1, 1, 2, 3), "bird": (1,) * 8}  # one for each copy of a video
 HELD_OUT_EVERY = 4  # of the videos in the order of their names, starting with the second
 
 
@@ -60,10 +59,10 @@ def _scene(name: str, profile: str = "default", tick_us: int = 30_000) -> Exampl
     return examples_of(scene.batches(), truth, load_settings(profile))
 
 
-def _video(path: Path, shrink: int, stride: int, seed: int) -> Examples:
+def _video(path: Path, shrink: int, seed: int) -> Examples:
     rng = np.random.default_rng(seed)
     threshold, noise_hz = rng.uniform(0.1, 0.22), math.exp(rng.uniform(*np.log([0.01, 0.15])))
-    footage = Footage(path, shrink, threshold, noise_hz, seed, stride)
+    footage = Footage(path, shrink, threshold, noise_hz, seed)
     features, classes = examples_of(footage.batches(), footage.truth(), load_settings())
     # The camera follows most birds, and others of the flock have no box.
     sure = (classes != SCENERY) | (footage.subject != "bird")
@@ -86,8 +85,8 @@ def jobs(videos: Path) -> Iterator[partial[Examples]]:
     for draw in range(FAST_DRAWS):
         yield partial(_scene, f"fast:{FIRST_DRAW + draw}:0.1", "fast", 1000)
     for number, path in enumerate(fitted_videos(videos)):
-        for copy, (shrink, stride) in enumerate(COPIES[Footage(path).subject]):
-            yield partial(_video, path, shrink, stride, 10 * number + copy)
+        for copy, shrink in enumerate(SHRINKS[Footage(path).subject]):
+            yield partial(_video, path, shrink, 10 * number + copy)
 
 
 def _run(job: Callable[[], Examples]) -> Examples:

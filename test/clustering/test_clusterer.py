@@ -49,6 +49,14 @@ def test_windows_end_on_multiples_of_their_length_and_empty_ones_are_reported():
     ]
 
 
+def test_the_dipole_points_from_the_off_pixels_to_the_on_ones():
+    off, on = [(0, 102, y, 0) for y in (50, 51, 52)], [(0, 105, 51, 1)]
+    (frame,) = process(points(*off, *on))
+    (found,) = frame.detections
+    # About the mean column, 102.75: (3 * -1 * -0.75 + 2.25) / 4 pixels.
+    assert found[["polarity", "dipole_x", "dipole_y"]].tolist() == (-0.5, 1.125, 0)
+
+
 def test_a_silence_of_an_hour_is_skipped_after_ten_seconds():
     frames = process(points((0, 5, 5, 1), (3_600_000_000, 5, 5, 1)))
     assert [frame.t_us for frame in frames[-2:]] == [10_020_000, 3_600_010_000]

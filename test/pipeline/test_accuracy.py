@@ -188,7 +188,6 @@ def test_the_fast_profile_follows_a_real_spinner(shared):
     assert len(tracks) >= 45
 
 
-@pytest.mark.xfail(reason="its long wake turns faster than its shape is learnt", strict=True)
 def test_the_fast_profile_gives_a_real_spinners_speed(shared):
     tracks = rows(track(shared("recordings/spinner.raw"), "fast"))
     assert np.median([np.hypot(t.vx, t.vy) for t in tracks]) == pytest.approx(12_800, rel=0.1)

@@ -28,9 +28,9 @@ def test_the_evuav_val_clips_keep_their_scores(shared, tmp_path):
         with (tmp_path / f"{clip.stem}.csv").open("w") as file:
             TrackTable(file).add(track(clip))
     scores = runpy.run_path(shared("score_evuav.py"))["score"](tmp_path, clips)
-    assert scores["found"] >= 0.95
+    assert scores["found"] >= 0.96
     assert scores["held"] >= 0.92
-    assert scores["primary"] >= 0.96
+    assert scores["primary"] >= 0.97
     assert scores["machine"] >= 0.7
     assert max(scores["false_tracks"], scores["stale_tracks"]) <= 0.05
     assert scores["velocity_px_s"] <= 14
@@ -53,10 +53,10 @@ def test_a_drone_is_one_track_with_every_second_packet_lost(shared):
 def test_freds_drone_is_one_identity_and_primary_among_insects_and_before_trees(shared, tmp_path):
     script, film = shared("videos/gif_events.py"), shared("videos/fred_day.gif")
     subprocess.run([sys.executable, script, film, tmp_path / "day.raw"], check=True)
-    frames = {it.t_us: it for it in track(tmp_path / "day.raw") if it.t_us >= 2_600_000}
+    frames = {it.t_us: it for it in track(tmp_path / "day.raw") if it.t_us >= 2_000_000}
     assert len({frame.primary and frame.primary.id for frame in frames.values()}) == 1
     # Model-labelled from the film's frames.
-    places = {3.5: (285, 313), 4.5: (505, 188), 5.5: (595, 122), 9: (555, 187),
+    places = {2: (955, 236), 3.5: (285, 313), 4.5: (505, 188), 5.5: (595, 122), 9: (555, 187),
               9.6: (788, 156), 11: (820, 380), 13: (283, 321), 14.5: (667, 370)}  # fmt: skip
     for t_s, place in places.items():
         primary = frames[round(t_s * 1e6) + 20_000].primary

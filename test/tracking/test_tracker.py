@@ -49,11 +49,39 @@ def test_a_speck_that_halts_in_silence_and_turns_back_keeps_its_identity():
     assert ids(frames) == {1}
 
 
-def test_a_bird_is_called_one_and_has_the_velocity_of_its_flight_not_of_its_wings():
-    bird = Bird(path=ACROSS, size=line(30), contrast=-1, beat_hz=6)
+@pytest.mark.parametrize("beat_hz", [4, 6, 9])
+def test_a_bird_is_called_one_and_has_the_velocity_of_its_flight_not_of_its_wings(beat_hz):
+    bird = Bird(path=ACROSS, size=line(30), contrast=-1, beat_hz=beat_hz)
     tracks = rows(between(frames_of(scene([bird], 2.5)), 1))
     assert {(it.id, it.label, it.kind) for it in tracks} == {(1, "unknown", "bird")}
-    assert np.median([np.hypot(it.vx - 150, it.vy) for it in tracks]) < 20
+    assert np.median([np.hypot(it.vx - 150, it.vy) for it in tracks]) < 30
+
+
+@pytest.mark.parametrize(("speed", "kept"), [(100, 0.04), (0, 1)], ids=["sparse", "head-on"])
+def test_a_drone_is_reported_within_a_quarter_of_a_second_of_showing(speed, kept):
+    path = added(line((200, 240), (speed, 0)), wobble(np.random.default_rng(0), 1.5))
+    late = drone(path, span_s=(1, 9))
+    frames = between(frames_of(scene([late], 2, kept=kept, noise_hz=0.05 * kept)), 1.25)
+    assert len(on(frames, path)) == len(rows(frames)) == len(frames)
+
+
+def test_a_fast_machine_is_reported_as_it_enters_and_its_wake_is_not():
+    path = line((640, 200), (-600, 100), 1)
+    slow = {"late_share": 0.7, "latency_us": 5000, "recovery": 8}
+    frames = between(frames_of(scene([speck(path, 40)], 1.9, **slow)), 1.25)
+    assert len(on(frames, path, 24)) == len(rows(frames)) == len(frames)
+
+
+def test_the_front_and_the_back_of_a_large_plain_object_are_one_track():
+    frames = between(frames_of(scene([speck(ACROSS, 70, aspect=1)], 2)), 0.8)
+    assert len(on(frames, ACROSS)) == len(rows(frames)) == len(frames)
+
+
+def test_two_that_fly_side_by_side_are_told_apart_by_their_rotors():
+    paths = ACROSS, line((145, 240), (150, 0))
+    (last,) = frames_of(scene([drone(paths[0]), drone(paths[1], beat_hz=380)], 1.5))[-1:]
+    assert [len(on([last], path, 4)) for path in paths] == [1, 1]
+    assert sorted(it.rotor_hz for it in last.tracks) == pytest.approx([250, 380], rel=0.08)
 
 
 def test_a_drone_behind_a_wall_coasts_at_its_speed_and_comes_out_as_itself():

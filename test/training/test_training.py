@@ -122,7 +122,7 @@ def test_an_evuav_clips_labels_are_its_truth(tmp_path):
 def test_a_video_of_a_moving_square_gives_events_on_its_edges(tmp_path):
     av = pytest.importorskip("av")
     with av.open(tmp_path / "V_DRONE_1.mp4", "w") as video:
-        stream = video.add_stream("mpeg4", 30, width=160, height=96, options={"qscale": "1"})
+        stream = video.add_stream("mpeg4", 30, width=160, height=96, bit_rate=4_000_000)
         for frame in range(30):
             picture = np.full((96, 160), 200, np.uint8)
             picture[40:56, 16 + 2 * frame : 32 + 2 * frame] = 40
