@@ -27,7 +27,7 @@ class TrackingSettings(Group):
         live=True,
     )
     report_chance: float = setting(
-        0.65,
+        0.7,
         "score: a track is reported once it is this likely to be no scenery. 0: every track.",
         low=0,
         high=0.999_999,

@@ -16,12 +16,12 @@ FEW_PIXELS = 3.0  # fewer in a window may be noise
 GATE_SIGMAS = 4.5
 LUMPINESS = 6.0  # the parts of an object, or of scenery, may be this much denser than their mean
 GAP_PX = 5.0  # the parts of one object lie up to this far apart, plus their own width
-WIDTH_SIGMAS = 4.0
+WIDTH_SIGMAS = 4.0  # from rim to rim
 PURITY_POWER = 4.0  # little is learnt from pixels that another track claims too
 LEAST_SHARE = 0.01  # a smaller one of a piece changes nothing
 LEAD_SIGMAS = 0.05  # by which its events lie ahead of its centre
 REPETITIONS = 5.0  # windows that repeat one error, for an object at rest
-PATCHINESS = 3.0  # per px and s; fitted to the errors of simulated drones, as is the last
+PATCHINESS = 3.0  # per px and s; this and the last are fitted to simulated errors
 AROUND_PX = 48.0  # beyond an object's rim: its surroundings
 
 # Motion.

@@ -107,10 +107,7 @@ def innovation(track: Row, seen: Row, window_s: float) -> tuple[complex, float]:
 
 @compiled
 def learn(track: Row, seen: Row, residual: complex, age_s: float, window_s: float) -> None:
-    """Move towards what was seen, whose centre lay `residual` from the corrected position.
-
-    Little is learnt from pixels that another track claims too.
-    """
+    """Move towards what was seen, whose centre lay `residual` from the corrected position."""
     trust = seen.trust
     rate = weight(window_s, min(BRIEF_S, age_s + BRIEF_S / (1 + track.pixels_per_s * window_s)))
     track.pixels_per_s += trust * rate * (seen.pixels / window_s - track.pixels_per_s)

@@ -52,9 +52,8 @@ def advance(
             motion.coast(table[i], t_us)
         else:
             motion.predict(table[i], elapsed_us * 1e-6, step.agility_px_s2, table[-1])
-    pieces = association.pieces_of(
-        detections, noise_hz or _lone_hz(detections, step), step.window_s
-    )
+    noise_hz = noise_hz if noise_hz > 0 else _lone_hz(detections, step)
+    pieces = association.pieces_of(detections, noise_hz, step.window_s)
     _correct(table[: step.tracks], pieces, detections, step)
     births.start_tracks(table, pieces, detections, step)
     parts.merge(table[: step.tracks], step)

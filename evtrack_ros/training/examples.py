@@ -27,7 +27,7 @@ MOST_EXAMPLES = 3000, 600, 600, 600
 
 _NO_EXAMPLE = -1
 _CLASS_OF = {name: index for index, name in enumerate(CLASSES)} | {"ignore": _NO_EXAMPLE}
-# The features do not depend on the model, so any will do while they are gathered.
+# A model without an opinion, so that the examples owe nothing to an earlier one.
 _BLANK = Model(np.zeros((len(FEATURES) + 1, 1)), np.zeros((2, len(CLASSES))))
 
 
