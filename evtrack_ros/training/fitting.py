@@ -9,7 +9,7 @@ from evtrack_ros.tracking.model import Model
 from evtrack_ros.tracking.rows import CLASSES, FEATURES, Floats, Indexes
 from evtrack_ros.training.examples import Examples
 
-NETWORKS = 2
+NETWORKS = 4
 HIDDEN_UNITS = 48
 STEPS, BATCH, LEARNING_RATE = 60_000, 512, 0.01
 PULL = 1e-5  # of each weight towards where it started
