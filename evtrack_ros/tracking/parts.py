@@ -20,7 +20,6 @@ from evtrack_ros.tracking.constants import (
     LONG_S,
     LUMPINESS,
     MAX_EVIDENCE,
-    MIN_BEATS,
     MIN_COVERAGE,
     QUICK_S,
     RECENT_S,
@@ -107,7 +106,7 @@ def _density(track: Row) -> float:
 @compiled
 def _could_be_part(part: Row, whole: Row) -> bool:
     """A part is not far denser than the whole, nor outshines it, nor has a beat of its own."""
-    if min(part.beats, whole.beats) > MIN_BEATS and rotor.detuning(part, whole) > ROTOR_SIGMA:
+    if rotor.has_rate(part) and rotor.has_rate(whole) and rotor.detuning(part, whole) > ROTOR_SIGMA:
         return False
     return bool(
         _density(part) < LUMPINESS * _density(whole)

@@ -35,6 +35,12 @@ def synchrony(track: Row) -> float:
 
 
 @compiled
+def has_rate(track: Row) -> bool:
+    """Whether enough of its periods fit one rate, be it of rotors or of a light."""
+    return bool(track.beats > MIN_BEATS and track.steadiness >= MIN_STEADINESS)
+
+
+@compiled
 def detuning(a: Row, b: Row) -> float:
     """The logarithm of the higher over the lower of two tracks' blade-pass rates."""
     return abs(math.log(a.beats * b.beats_s / (b.beats * a.beats_s)))

@@ -61,3 +61,7 @@ def test_freds_drone_is_one_identity_and_primary_among_insects_and_before_trees(
     for t_s, place in places.items():
         primary = frames[round(t_s * 1e6) + 20_000].primary
         assert (primary.x, primary.y) == pytest.approx(place, abs=25)
+
+
+def test_stray_periods_keep_no_second_track_alive_on_a_drone_with_a_light(shared):
+    assert runpy.run_path(shared("traps.py"))["run"]("carries_a_light", 4) >= 0.9
