@@ -81,7 +81,7 @@ def _seniority(track: Row) -> tuple[float, bool, int]:
 
 @compiled
 def _meet(part: Row, whole: Row, step: Row) -> None:
-    """An equal may be another object, unless one is all OFF and the other ON: a front and a back.
+    """An equal may be another object, unless one is mostly OFF and one ON: a front and a back.
 
     What is surely scenery needs no tracks of its own, and is pooled to save time.
     """
